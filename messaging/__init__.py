@@ -1,0 +1,1 @@
+"""Transport: the message ledger, the outbox and the JSON codec. Requests are opaque ids here."""

@@ -1,0 +1,108 @@
+"""The one JSON codec, for input, storage, hashing and responses.
+
+Numbers are `int` or `Decimal`, never `float`. A value is normalised once, on its way in, so that
+equal values have equal bytes from then on.
+"""
+
+import hashlib
+from decimal import Context, Decimal
+from typing import Any, TypeAlias
+
+import jiter
+import msgspec
+
+from messaging.refusals import Malformed, TooLarge
+
+Json: TypeAlias = Any
+Data: TypeAlias = dict[str, Json]
+
+MAX_DATA_BYTES = 256 * 1024
+MAX_DEPTH = 64
+MAX_DIGITS = 100
+
+_EXACT = Context(prec=MAX_DIGITS)
+_INTEGER_BOUND = 10**MAX_DIGITS
+
+encode = msgspec.json.Encoder(decimal_format="number").encode
+canonical = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
+decode = msgspec.json.Decoder(float_hook=Decimal).decode
+
+
+def parse(text: bytes) -> Json:
+    """Read untrusted JSON. Use `decode` only for what this codec wrote."""
+    try:
+        return jiter.from_json(text, allow_inf_nan=False, catch_duplicate_keys=True, float_mode="decimal")
+    except ValueError as error:
+        if "recursion limit" in str(error):
+            raise _too_deep() from None
+        raise Malformed(f"The body is not valid UTF-8 JSON: {error}.") from None
+    except ArithmeticError:
+        raise _too_many_digits() from None
+
+
+def normalise(value: object, depth: int = 1) -> Json:
+    """Copy `value` into its normal form, refusing whatever cannot be stored exactly."""
+    if isinstance(value, str):
+        return _text(value)
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int):
+        if abs(value) >= _INTEGER_BOUND:
+            raise _too_many_digits()
+        return value
+    if isinstance(value, dict | list | tuple):
+        if depth > MAX_DEPTH:
+            raise _too_deep()
+        if isinstance(value, dict):
+            return {_text(key): normalise(item, depth + 1) for key, item in value.items()}
+        return [normalise(item, depth + 1) for item in value]
+    if isinstance(value, Decimal | float):
+        return _number(Decimal(str(value)))
+    raise Malformed(f"A value of type {type(value).__name__} is not JSON.")
+
+
+def checked(value: object, name: str = "data") -> Data:
+    """The normal form of an object that is to be stored, within the size limit."""
+    if not isinstance(value, dict):
+        raise Malformed(f"`{name}` must be a JSON object.")
+    data: Data = normalise(value)
+    if len(encode(data)) > MAX_DATA_BYTES:
+        raise TooLarge(f"`{name}` is larger than the limit of 256 KiB in canonical form.")
+    return data
+
+
+def fingerprint(*values: Json) -> str:
+    return hashlib.sha256(canonical(values)).hexdigest()
+
+
+def _text(text: object) -> str:
+    if not isinstance(text, str):
+        raise Malformed("The keys of a JSON object must be text.")
+    if "\0" in text:
+        raise Malformed("Text must not contain the character U+0000.")
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            raise Malformed("Text must not contain a lone surrogate.") from None
+    return text
+
+
+def _number(number: Decimal) -> int | Decimal:
+    if not number.is_finite():
+        raise Malformed(f"{number} is not a JSON number.")
+    if number.is_zero():
+        return 0
+    if abs(number.adjusted()) >= MAX_DIGITS or (normal := _EXACT.normalize(number)) != number:
+        raise _too_many_digits()
+    return int(normal) if normal == normal.to_integral_value() else normal
+
+
+def _too_deep() -> Malformed:
+    return Malformed(f"JSON is nested deeper than the limit of {MAX_DEPTH} levels.")
+
+
+def _too_many_digits() -> Malformed:
+    return Malformed(
+        f"A number is past the limit of {MAX_DIGITS} significant digits, between 1e-99 and 1e100. Send it as text."
+    )

@@ -1,0 +1,31 @@
+"""The model field for JSON."""
+
+import json
+from typing import Any
+
+from django.db import models
+
+from messaging import codec
+
+
+class _Encoder(json.JSONEncoder):
+    def encode(self, o: codec.Json) -> str:
+        return codec.canonical(o).decode()
+
+
+class _Decoder(json.JSONDecoder):
+    def decode(self, s: str, *_: Any) -> codec.Json:  # type: ignore[override]
+        return codec.decode(s)
+
+
+class ExactJSONField(models.JSONField):  # type: ignore[type-arg]
+    """A `JSONField` that keeps decimals exact."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.encoder, self.decoder = _Encoder, _Decoder
+
+    def deconstruct(self) -> Any:
+        name, path, args, options = super().deconstruct()
+        del options["encoder"], options["decoder"]
+        return name, path, args, options

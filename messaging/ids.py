@@ -1,0 +1,19 @@
+"""Ids that sort by time of creation (UUID version 7, RFC 9562), so that new rows share index pages."""
+
+import secrets
+import threading
+import time
+from uuid import UUID
+
+_TICKS_PER_MILLISECOND = 4096
+_lock = threading.Lock()
+_last_tick = 0
+
+
+def new_id() -> UUID:
+    """Greater than every id this process made before, even if the clock stands still or steps back."""
+    global _last_tick
+    with _lock:
+        tick = _last_tick = max(_last_tick + 1, time.time_ns() * _TICKS_PER_MILLISECOND // 1_000_000)
+    millisecond, fraction = divmod(tick, _TICKS_PER_MILLISECOND)
+    return UUID(int=millisecond << 80 | 7 << 76 | fraction << 64 | 2 << 62 | secrets.randbits(62))

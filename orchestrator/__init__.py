@@ -1,0 +1,1 @@
+"""The faces: settings, HTTP API, back office, commands and the worker loop."""

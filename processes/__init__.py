@@ -1,0 +1,1 @@
+"""Flows, requests and the use cases that move them."""
