@@ -40,6 +40,7 @@ class Opened(Struct, frozen=True):
     stuck_after: timedelta | None = None  # Declared or by default; None for never.
     audience: Audience | None = None  # Of a person wait; None admits anyone with access.
     label: str = ""  # The node's name for people, with its expressions worked out.
+    optional: bool = False  # Of a boundary event or an event subprocess: no token depends on it.
 
 
 class Throw(Struct, frozen=True):

@@ -1,0 +1,36 @@
+"""What every node and edge has."""
+
+from msgspec import Struct
+
+from processes.engine.expressions import Expression
+
+
+class Node(Struct, frozen=True, kw_only=True):
+    """A place where a token can be. Ids are unique in a graph."""
+
+    id: str
+    name: str = ""  # For people, as written.
+    line: int = 0
+    tag: str = ""  # The BPMN element's local name, such as "manualTask". Only for drawing and wording.
+    parent: str = ""  # The subprocess that holds it; "" at the top.
+    documentation: str = ""
+    async_before: bool = False
+    async_after: bool = False
+    skip: Expression | None = None
+
+
+class Edge(Struct, frozen=True, kw_only=True):
+    """A way from one node to another. Ids are unique in a graph; a reader makes up those a file leaves out."""
+
+    id: str
+    source: str
+    target: str
+    name: str = ""
+    line: int = 0
+    condition: Expression | None = None  # A sequence flow's condition, or a transition's guard.
+
+
+class SequenceFlow(Edge, frozen=True, kw_only=True):
+    default: bool = False  # Taken only when no other is; its condition is not read.
+    skip: Expression | None = None
+    link: bool = False  # Joins a link throw event to its catch event. It is not drawn.

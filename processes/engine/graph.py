@@ -1,0 +1,153 @@
+"""A compiled flow. Both readers make one, and the interpreter, the checks and the diagrams read it."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+from msgspec import Struct
+
+from messaging.codec import Data, Json
+from processes.engine.actors import Actor
+from processes.engine.decisions import WaitKind
+from processes.engine.elements import Edge, Node, SequenceFlow
+from processes.engine.errors import Violation
+from processes.engine.layout import Layout
+from processes.engine.nodes import BoundaryEvent, EventSubprocess, StartEvent, UserTask
+from processes.engine.schedules import Schedule
+from processes.engine.schemas import Schema
+from processes.engine.states import State, Transition
+from processes.engine.triggers import ClientEvent, Listener, Timer
+
+T = TypeVar("T")
+
+
+class Start(Struct, frozen=True):
+    """A start event that a message, a signal or a timer sets off."""
+
+    node: str
+    kind: WaitKind
+    name: str = ""
+    timer: Timer | None = None
+
+    def schedule(self) -> Schedule:
+        assert self.timer is not None
+        return self.timer.schedule(self.timer.value({}))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Graph:
+    """Nodes and flows are in the order of the file, which decides between a gateway's flows."""
+
+    key: str
+    name: str = ""
+    line: int = 0
+    documentation: str = ""
+    nodes: Mapping[str, Node]  # All of them, however deeply nested.
+    flows: Sequence[SequenceFlow] = ()  # A state holds its own transitions.
+    initial: str  # The state or start event at which a client's request begins; "" if there is none.
+    defaults: Data = field(default_factory=dict)  # The typed context's first values, or the data objects.
+    context: Schema | None = None  # What the data must always satisfy, as a whole.
+    events: Mapping[str, Schema] = field(default_factory=dict)  # Declared events, messages and signals.
+    start_roles: frozenset[str] | None = None  # None admits anyone.
+    start_users: frozenset[str] = frozenset()  # Admitted besides those with one of `start_roles`.
+    start_schema: Schema | None = None  # What a creator may send, before the defaults are filled in.
+    unique_business_key: bool = False
+    spec_version: str = ""
+    layout: Layout = field(default_factory=Layout)
+
+    @cached_property
+    def is_state_machine(self) -> bool:
+        return isinstance(self.nodes.get(self.initial), State)
+
+    @cached_property
+    def edges(self) -> Sequence[Edge]:
+        """Every sequence flow and every transition."""
+        return [*self.flows, *(edge for state in self.all(State) for edge in state.transitions())]
+
+    def all(self, kind: type[T]) -> list[T]:
+        return [node for node in self.nodes.values() if isinstance(node, kind)]
+
+    # How BPMN nodes hang together. Each of these has an entry for every node, and for "", the top level.
+
+    @cached_property
+    def outgoing(self) -> Mapping[str, Sequence[SequenceFlow]]:
+        return self._by_node(self.flows, lambda flow: flow.source)
+
+    @cached_property
+    def incoming(self) -> Mapping[str, Sequence[SequenceFlow]]:
+        return self._by_node(self.flows, lambda flow: flow.target)
+
+    @cached_property
+    def boundaries(self) -> Mapping[str, Sequence[BoundaryEvent]]:
+        return self._by_node(self.all(BoundaryEvent), lambda event: event.attached_to)
+
+    @cached_property
+    def start_events(self) -> Mapping[str, Sequence[StartEvent]]:
+        return self._by_node(self.all(StartEvent), lambda event: event.parent)
+
+    @cached_property
+    def handlers(self) -> Mapping[str, Sequence[StartEvent]]:
+        """The start events of the event subprocesses that lie directly in a scope."""
+        events = [event for each in self.all(EventSubprocess) for event in self.start_events[each.id]]
+        return self._by_node(events, lambda event: self.nodes[event.parent].parent)
+
+    def _by_node(self, items: Iterable[T], owner: Callable[[T], str]) -> dict[str, list[T]]:
+        groups: dict[str, list[T]] = {node: [] for node in ("", *self.nodes)}
+        for item in items:
+            groups[owner(item)].append(item)
+        return groups
+
+    @cached_property
+    def starts(self) -> Sequence[Start]:
+        starts = []
+        for event in self.start_events[""]:
+            if isinstance(event.trigger, Listener):
+                starts.append(Start(event.id, event.trigger.kind, event.trigger.name.text({})))
+            elif isinstance(event.trigger, Timer):
+                starts.append(Start(event.id, WaitKind.TIMER, timer=event.trigger))
+        return starts
+
+    # What clients can send.
+
+    @cached_property
+    def offers(self) -> Mapping[str, Mapping[str, Sequence[Transition]]]:
+        """For each state, the transitions of each event that a client can send there."""
+        return {
+            state.id: {
+                exit.trigger.name: exit.transitions
+                for exit in state.exits
+                if isinstance(exit.trigger, ClientEvent)
+            }
+            for state in self.all(State)
+        }
+
+    @cached_property
+    def _takers(self) -> Mapping[str, Collection[str]]:
+        takers = {task.id: {task.id} for task in self.all(UserTask)}
+        for state, events in self.offers.items():
+            for event in events:
+                takers.setdefault(event, set()).add(state)
+        return takers
+
+    def nodes_for(self, event: str) -> Collection[str]:
+        """The nodes at which a client's event can be taken."""
+        return self._takers.get(event, ())
+
+    def events_at(self, node: str, actor: Actor) -> Sequence[str]:
+        """The events that the actor's roles allow. Who may complete a user task is its wait's audience."""
+        if node not in self.offers:
+            return [node] if isinstance(self.nodes.get(node), UserTask) else []
+        return [
+            event
+            for event, transitions in self.offers[node].items()
+            if any(each.roles is None or not each.roles.isdisjoint(actor.roles) for each in transitions)
+        ]
+
+    def schema_of(self, name: str) -> Schema | None:
+        return self.events.get(name)
+
+    def violations(self, name: str, data: Json) -> Sequence[Violation]:
+        """How a payload breaks the declaration of its event, message or signal, if there is one."""
+        schema = self.events.get(name)
+        return schema.violations(data) if schema else ()

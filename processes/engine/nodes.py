@@ -1,0 +1,161 @@
+"""The nodes of a BPMN process."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from msgspec import Struct
+
+from messaging.codec import Data
+from processes.engine.decisions import WaitKind
+from processes.engine.elements import Node
+from processes.engine.expressions import Expression
+from processes.engine.triggers import ErrorCatch, Listener, Parameter, Timer
+
+# Events
+
+
+class Broadcast(Struct, frozen=True, kw_only=True):
+    """A message or a signal, as it is thrown."""
+
+    kind: WaitKind  # MESSAGE or SIGNAL.
+    name: Expression
+    key: Expression | None = None
+    ttl: timedelta | None = None
+    local: bool = False  # An instance-scoped signal.
+    asynchronous: bool = False  # The request's own waits hear it later, like everyone else's.
+    parameters: Sequence[Parameter] = ()  # They make the payload, which is otherwise empty.
+
+
+class ErrorThrow(Struct, frozen=True):
+    code: Expression
+    parameters: Sequence[Parameter] = ()  # Variables that are set where the error is caught.
+
+
+class Terminate(Struct, frozen=True):
+    """Ends its own scope, unless it says more."""
+
+    all: bool = False
+    multi_instance: bool = False
+
+
+class StartEvent(Node, frozen=True, kw_only=True):
+    trigger: Listener | Timer | ErrorCatch | None = None
+    interrupting: bool = True  # In an event subprocess.
+    initiator: str = ""  # The variable that takes the subject who started the request.
+
+
+class CatchEvent(Node, frozen=True, kw_only=True):
+    trigger: Listener | Timer
+
+
+class BoundaryEvent(Node, frozen=True, kw_only=True):
+    """Its `parent` is that of the activity it is attached to."""
+
+    attached_to: str
+    trigger: Listener | Timer | ErrorCatch
+    interrupting: bool = True
+
+
+class ThrowEvent(Node, frozen=True, kw_only=True):
+    """Without a `result` a token just passes. Both ends of a link are such nodes, joined by a link flow."""
+
+    result: Broadcast | None = None
+
+
+class EndEvent(Node, frozen=True, kw_only=True):
+    result: Broadcast | ErrorThrow | Terminate | None = None
+
+
+# Gateways
+
+
+class ExclusiveGateway(Node, frozen=True): ...
+
+
+class ParallelGateway(Node, frozen=True): ...
+
+
+class InclusiveGateway(Node, frozen=True): ...
+
+
+class EventGateway(Node, frozen=True):
+    """Each of its flows leads to a CatchEvent or a ReceiveTask."""
+
+
+# Activities
+
+
+class MultiInstance(Struct, frozen=True, kw_only=True):
+    """It has a `cardinality`, a `collection` (a variable's name, or an expression), or both."""
+
+    sequential: bool = False
+    cardinality: Expression | None = None
+    collection: str | Expression | None = None
+    element_variable: str = ""
+    index_variable: str = "loopCounter"
+    completion: Expression | None = None
+
+
+class Activity(Node, frozen=True, kw_only=True):
+    loop: MultiInstance | None = None
+    stuck_after: timedelta | None = None
+
+
+class Task(Activity, frozen=True, kw_only=True):
+    """A plain or manual task, which a token just passes, or a send task that throws a message."""
+
+    result: Broadcast | None = None
+
+
+class UserTask(Activity, frozen=True, kw_only=True):
+    """Each candidate expression gives a list, or text with commas between the names."""
+
+    label: Expression | None = None  # The name, if it holds expressions.
+    assignee: Expression | None = None
+    candidate_users: Sequence[Expression] = ()
+    candidate_groups: Sequence[Expression] = ()
+
+
+class ReceiveTask(Activity, frozen=True, kw_only=True):
+    """One that names no message listens for a message named after its id."""
+
+    trigger: Listener
+
+
+class WorkerTask(Activity, frozen=True, kw_only=True):
+    """A job for an external worker."""
+
+    topic: Expression
+    inputs: Sequence[Parameter] = ()  # With none the worker gets every variable, unless they are withheld.
+    outputs: Sequence[Parameter] = ()  # Read from the result. With none, all of the result is merged.
+    withhold_variables: bool = False
+
+
+class IntegrationTask(Activity, frozen=True, kw_only=True):
+    """A call through the outbox."""
+
+    integration: str
+    inputs: Sequence[Parameter] = ()  # With none, every variable is sent.
+    outputs: Sequence[Parameter] = ()  # Read from the reply. With none, all of the reply is merged.
+
+
+class CallActivity(Activity, frozen=True, kw_only=True):
+    flow: Expression
+    inputs: Sequence[Parameter] = ()
+    outputs: Sequence[Parameter] = ()  # Read from the child's data. With none, nothing comes back.
+    inherit_variables: bool = False
+    business_key: Expression | None = None
+    inherit_business_key: bool = False
+    local_outputs: bool = False  # `useLocalScopeForOutParameters`.
+
+
+class Subprocess(Activity, frozen=True, kw_only=True):
+    """It holds the nodes whose `parent` it is, of which one is a StartEvent without a trigger."""
+
+    variables: Data = {}  # Its data objects.
+
+
+class EventSubprocess(Node, frozen=True, kw_only=True):
+    """It holds the nodes whose `parent` it is, and begins at any StartEvent among them."""
+
+    variables: Data = {}  # Its data objects.

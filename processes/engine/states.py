@@ -1,0 +1,78 @@
+"""The nodes and edges of a state machine: a graph with one token."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
+
+from msgspec import Struct
+
+from processes.engine.elements import Edge, Node
+from processes.engine.expressions import Expression
+from processes.engine.triggers import ClientEvent, Listener, Timer
+
+
+class Action(Struct, frozen=True, kw_only=True):
+    """A call that must be answered before its transition commits."""
+
+    integration: str
+    input: Expression | None = None  # The request's data if there is none.
+    result: str = ""  # The field that takes the reply.
+    on_refused: Sequence["Transition"] = ()  # Taken instead, with the reply as `event.data`.
+    line: int = 0
+
+
+class Emit(Struct, frozen=True, kw_only=True):
+    """A call that is sent after the step commits."""
+
+    integration: str
+    input: Expression | None = None  # The request's data if there is none.
+    when: Expression | None = None
+    dedupe_key: Expression | None = None
+    on_ok: Sequence["Transition"] = ()
+    on_refused: Sequence["Transition"] = ()
+    line: int = 0
+
+
+class Transition(Edge, frozen=True, kw_only=True):
+    """In order: `updates`, which all read the data as it was; `actions`; the target's `invoke`; `emits`."""
+
+    stays: bool = False  # It has no `to`: `target` is `source`, which is not entered again.
+    roles: frozenset[str] | None = None  # None admits anyone with access.
+    updates: Mapping[str, Expression] = {}
+    actions: Sequence[Action] = ()
+    emits: Sequence[Emit] = ()
+
+
+class Exit(Struct, frozen=True):
+    """A trigger, and the transitions of which it takes the first whose guard holds."""
+
+    trigger: ClientEvent | Listener | Timer
+    transitions: Sequence[Transition]
+
+
+class State(Node, frozen=True, kw_only=True):
+    """Its id is its name in the file."""
+
+    terminal: bool = False
+    exits: Sequence[Exit] = ()
+    invoke: Sequence[Action] = ()
+    emits: Sequence[Emit] = ()
+    stuck_after: timedelta | None = None
+
+    def transitions(self) -> Iterator[Transition]:
+        """Every transition written under this state, also those that follow a reply."""
+        for exit in self.exits:
+            yield from _with_sequels(exit.transitions)
+        yield from _sequels(self.invoke, self.emits)
+
+
+def _with_sequels(transitions: Sequence[Transition]) -> Iterator[Transition]:
+    for transition in transitions:
+        yield transition
+        yield from _sequels(transition.actions, transition.emits)
+
+
+def _sequels(actions: Sequence[Action], emits: Sequence[Emit]) -> Iterator[Transition]:
+    for action in actions:
+        yield from _with_sequels(action.on_refused)
+    for emit in emits:
+        yield from _with_sequels([*emit.on_ok, *emit.on_refused])

@@ -1,0 +1,66 @@
+"""What a token can wait for. States and BPMN events share these."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from enum import StrEnum
+
+from msgspec import Struct
+
+from messaging.codec import Json
+from processes.engine.decisions import WaitKind
+from processes.engine.expressions import Expression
+from processes.engine.schedules import Schedule
+
+NEVER = timedelta.max  # `stuck_after: never`. A `stuck_after` of None asks for the default.
+
+
+class Parameter(Struct, frozen=True):
+    """One value handed across a boundary. `source` is a variable's name, or an expression.
+
+    A named variable that does not exist gives null.
+    """
+
+    source: str | Expression
+    target: str
+
+
+class ClientEvent(Struct, frozen=True):
+    """An event that a client submits to a state."""
+
+    name: str
+
+
+class Listener(Struct, frozen=True, kw_only=True):
+    """A message or a signal, as it is caught."""
+
+    kind: WaitKind  # MESSAGE or SIGNAL.
+    name: Expression
+    key: Expression | None = None
+    local: bool = False  # An instance-scoped signal.
+    stuck_after: timedelta | None = None
+    parameters: Sequence[Parameter] = ()  # Read from the payload. With none, all of the payload is merged.
+
+
+class TimerForm(StrEnum):
+    DURATION = "duration"
+    DATE = "date"
+    CYCLE = "cycle"
+
+
+class Timer(Struct, frozen=True):
+    form: TimerForm
+    value: Expression
+    until: Expression | None = None  # The date after which a cycle fires no more.
+
+    def schedule(self, value: Json) -> Schedule:
+        """The schedule that `value`, as worked out from the expression, describes. Raises ValueError."""
+        if self.form is TimerForm.DATE:
+            return Schedule.date(value)
+        return Schedule.cycle(str(value)) if self.form is TimerForm.CYCLE else Schedule.duration(str(value))
+
+
+class ErrorCatch(Struct, frozen=True):
+    """A BPMN error with this code, or with any code if it is empty."""
+
+    code: str = ""
+    code_variable: str = ""  # Receives the code of the error that was caught.
