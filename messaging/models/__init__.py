@@ -1,0 +1,4 @@
+from messaging.models.integrations import Integration
+from messaging.models.outbox import Attempt, LastDelivery, OutboxMessage
+
+__all__ = ["Attempt", "Integration", "LastDelivery", "OutboxMessage"]

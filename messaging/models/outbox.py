@@ -1,0 +1,254 @@
+"""The outbox: calls that must leave the system, and the evidence of each try."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Self
+from uuid import UUID
+
+from django.db import models
+from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models.functions import Now
+from django.utils import timezone
+from django_fsm import FSMField, FSMModelMixin, transition
+
+from messaging.codec import Json
+from messaging.fields import ExactJSONField
+from messaging.ids import new_id
+from messaging.leases import Leased, LeasedQuerySet
+
+
+class CallStatus(models.TextChoices):
+    PENDING = "PENDING"
+    SENDING = "SENDING"
+    RETRY_WAIT = "RETRY_WAIT"
+    DEAD_LETTER = "DEAD_LETTER"
+    UNKNOWN = "UNKNOWN"
+    DELIVERED = "DELIVERED"
+    SKIPPED = "SKIPPED"
+    REFUSED = "REFUSED"
+    DISCARDED = "DISCARDED"
+    SUPERSEDED = "SUPERSEDED"
+
+
+SENDABLE = [CallStatus.PENDING, CallStatus.RETRY_WAIT]
+NEEDS_REPAIR = [CallStatus.DEAD_LETTER, CallStatus.UNKNOWN]
+UNSETTLED = [*SENDABLE, CallStatus.SENDING, *NEEDS_REPAIR]
+
+# The turn of a call that has been tried. One that commits late cannot get in front of it.
+FIRST_TURN = datetime(1970, 1, 1, tzinfo=UTC)
+
+REQUEST_LANE = ("request_id", "integration")
+DEDUPE_LANE = ("scope", "integration", "dedupe_key")
+
+_IN_LANE = Q(turn__isnull=False)
+_KEYED = Q(dedupe_key__isnull=False)
+
+
+class OutboxQuerySet(LeasedQuerySet["OutboxMessage"]):
+    def unsettled(self) -> Self:
+        return self.filter(_IN_LANE)
+
+    def needing_repair(self) -> Self:
+        return self.filter(status__in=NEEDS_REPAIR)
+
+    def with_fronts(self) -> Self:
+        """Add the id of the call whose turn it is, in each of a row's two lanes."""
+        return self.annotate(
+            request_front=Subquery(_lane(REQUEST_LANE).values("pk")[:1]),
+            dedupe_front=Subquery(_lane(DEDUPE_LANE).values("pk")[:1]),
+        )
+
+    def fronts(self) -> set[UUID]:
+        """The calls whose turn it is in the lanes of these."""
+        pairs = self.with_fronts().values_list("request_front", "dedupe_front")
+        return {front for pair in pairs for front in pair if front}
+
+    def outdated(self) -> Self:
+        """Dead letters with newer content behind them."""
+        newer = _lane(DEDUPE_LANE).exclude(pk=OuterRef("pk"))
+        return self.filter(Exists(newer), status=CallStatus.DEAD_LETTER)
+
+    def save_all(self, calls: Sequence["OutboxMessage"]) -> None:
+        """Write what transitions did to locked rows. An upsert is many times faster than `bulk_update`."""
+        self.bulk_create(calls, update_conflicts=True, unique_fields=["id"], update_fields=_PROGRESS)
+
+
+_PROGRESS = ["status", "reply", "error", "unreported", "turn", "tries", "failures", "due_at", "holder"]
+
+
+def _lane(fields: Sequence[str]) -> OutboxQuerySet:
+    same = {field: OuterRef(field) for field in fields}
+    return OutboxMessage.objects.unsettled().filter(**same).order_by("turn", "id")
+
+
+class OutboxMessage(FSMModelMixin, Leased):
+    """A call to an integration.
+
+    Until it is settled it stands in the lane of its request, and in that of its dedupe key if it has one.
+    It is sent when it is at the front of both. While it is held behind another call it is not due.
+    """
+
+    Status = CallStatus
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    scope = models.CharField(max_length=255)
+    request_id = models.UUIDField(db_index=True)
+    execution_id = models.UUIDField(null=True)
+    action = models.TextField(default="")
+    wait = models.BigIntegerField(null=True)
+    integration = models.CharField(max_length=255)
+    body = ExactJSONField(null=True)
+    dedupe_key = models.TextField(null=True)
+    correlation_id = models.TextField(default="")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    status = FSMField(choices=CallStatus.choices, default=CallStatus.PENDING, protected=True)
+    reply = ExactJSONField(null=True)
+    error = models.TextField(default="")
+    unreported = models.BooleanField(default=False)
+    # From the database's clock, since those of two machines differ. Null once settled.
+    turn = models.DateTimeField(null=True, db_default=Now())
+    tries = models.PositiveIntegerField(default=0)
+    # Counted since the last repair, which starts the backoff afresh.
+    failures = models.PositiveIntegerField(default=0)
+
+    objects = OutboxQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(
+                name="outbox_due", fields=["integration", "due_at"], condition=Q(due_at__isnull=False)
+            ),
+            models.Index(
+                name="outbox_request_lane", fields=[*REQUEST_LANE, "turn", "id"], condition=_IN_LANE
+            ),
+            models.Index(
+                name="outbox_dedupe_lane", fields=[*DEDUPE_LANE, "turn", "id"], condition=_IN_LANE & _KEYED
+            ),
+            models.Index(name="outbox_unreported", fields=["id"], condition=Q(unreported=True)),
+            models.Index(name="outbox_by_status", fields=["status", "id"]),
+        ]
+        constraints = [
+            models.CheckConstraint(name="outbox_status_is_known", condition=Q(status__in=CallStatus.values)),
+            models.CheckConstraint(
+                name="outbox_in_lane_until_settled",
+                condition=Q(_IN_LANE, status__in=UNSETTLED) | ~Q(status__in=UNSETTLED) & ~_IN_LANE,
+            ),
+            models.CheckConstraint(
+                name="outbox_leased_while_sending",
+                condition=Q(status=CallStatus.SENDING, holder__isnull=False, due_at__isnull=False)
+                | ~Q(status=CallStatus.SENDING) & Q(holder__isnull=True),
+            ),
+            models.UniqueConstraint(
+                name="outbox_one_call_per_request",
+                fields=["integration", "request_id"],
+                condition=Q(holder__isnull=False),
+            ),
+            models.UniqueConstraint(
+                name="outbox_one_call_per_dedupe_key",
+                fields=DEDUPE_LANE,
+                condition=Q(holder__isnull=False) & _KEYED,
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"Call {self.id} to {self.integration}"
+
+    @property
+    def settled(self) -> bool:
+        return self.status not in UNSETTLED
+
+    @transition(status, source=SENDABLE, target=CallStatus.SENDING)
+    def send(self, holder: str, until: datetime) -> None:
+        self.unreported |= self.status == CallStatus.RETRY_WAIT
+        self.turn, self.tries = FIRST_TURN, self.tries + 1
+        self.lease(holder, until)
+
+    @transition(status, source=CallStatus.SENDING, target=CallStatus.DELIVERED)
+    def deliver(self, reply: Json) -> None:
+        self._settle(reply)
+
+    @transition(status, source=CallStatus.SENDING, target=CallStatus.REFUSED)
+    def refuse(self, reply: Json, error: str) -> None:
+        self._settle(reply, error)
+
+    @transition(status, source=CallStatus.SENDING, target=CallStatus.RETRY_WAIT)
+    def postpone(self, error: str, until: datetime) -> None:
+        self.failures += 1
+        self._report(error, until)
+
+    @transition(status, source=CallStatus.SENDING, target=CallStatus.DEAD_LETTER)
+    def give_up(self, error: str) -> None:
+        self._report(error)
+
+    @transition(status, source=CallStatus.SENDING, target=CallStatus.UNKNOWN)
+    def doubt(self, error: str) -> None:
+        self._report(error)
+
+    @transition(status, source=SENDABLE, target=CallStatus.SKIPPED)
+    def skip(self, reply: Json) -> None:
+        self._settle(reply)
+
+    @transition(status, source=CallStatus.DEAD_LETTER, target=CallStatus.SUPERSEDED)
+    def supersede(self) -> None:
+        self._settle(None, self.error)
+
+    @transition(status, source=CallStatus.DEAD_LETTER, target=CallStatus.PENDING)
+    def retry(self) -> None:
+        self._start_afresh()
+
+    @transition(status, source=CallStatus.UNKNOWN, target=CallStatus.DELIVERED)
+    def confirm(self, reply: Json) -> None:
+        self._settle(reply)
+
+    @transition(status, source=CallStatus.UNKNOWN, target=CallStatus.PENDING)
+    def resend(self) -> None:
+        self._start_afresh()
+
+    @transition(status, source=[*SENDABLE, *NEEDS_REPAIR], target=CallStatus.DISCARDED)
+    def discard(self) -> None:
+        self._settle(None, self.error)
+
+    def _start_afresh(self) -> None:
+        self.failures = 0
+        self._report("", timezone.now())
+
+    def _settle(self, reply: Json, error: str = "") -> None:
+        self.reply, self.turn = reply, None
+        self._report(error)
+
+    def _report(self, error: str, due_at: datetime | None = None) -> None:
+        self.error, self.unreported = error, True
+        self.release(due_at)
+
+
+class Attempt(models.Model):
+    """What happened on one try. It holds no secret."""
+
+    MAX_ANSWER = 2000
+
+    call = models.ForeignKey(OutboxMessage, models.CASCADE, related_name="attempts")
+    number = models.PositiveIntegerField()
+    started_at = models.DateTimeField(null=True)
+    duration = models.DurationField(null=True)
+    status_code = models.PositiveSmallIntegerField(null=True)
+    answer = models.TextField(default="")
+    error = models.TextField(default="")
+    late = models.BooleanField(default=False, help_text="Reported after its lease was lost, so not applied.")
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"Attempt {self.number}"
+
+
+class LastDelivery(models.Model):
+    """What an integration is known to hold for a dedupe key."""
+
+    id = models.CharField(primary_key=True, max_length=64, help_text="The fingerprint of the dedupe lane.")
+    content = models.CharField(max_length=64)
+    reply = ExactJSONField(null=True)
+
+    def __str__(self) -> str:
+        return self.id
