@@ -1,10 +1,67 @@
-"""The `waypost` command."""
+"""The `waypost` command, which in a checkout is `manage.py`."""
 
+import logging
 import os
+import sys
 
-from django.core.management import execute_from_command_line
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError, ManagementUtility, get_commands
+from django.db import OperationalError
+
+from orchestrator import __version__, database
+
+logger = logging.getLogger(__name__)
+
+# These need no database, bring their own, or manage the schema. Before any other, the database is prepared.
+_UNPREPARED = ("check", "demo", "flow check", "flow diff", "flow test", "spectacular", "token")
+_SCHEMA = ("dbshell", "makemigrations", "migrate", "showmigrations", "sqlmigrate")
+_LONG_RUNNING = ("serve", "worker")
+_FROM_DJANGO = ("changepassword", "check", "createsuperuser", "migrate", "shell")
+
+
+class Waypost(ManagementUtility):
+    def main_help_text(self, commands_only: bool = False) -> str:
+        if commands_only:
+            return super().main_help_text(commands_only)
+        ours = sorted(name for name, app in get_commands().items() if app.startswith("orchestrator"))
+        return "\n".join([
+            f"usage: {self.prog_name} COMMAND [options]\n",
+            *map(self._summary, ours),
+            "\nFrom Django (`help --commands` lists them all):\n",
+            *map(self._summary, _FROM_DJANGO),
+            f"\n`{self.prog_name} COMMAND --help` explains a command.",
+        ])  # fmt: skip
+
+    def _summary(self, name: str) -> str:
+        sentence = self.fetch_command(name).help.partition(". ")[0].removesuffix(".")
+        return f"  {name:<17}{sentence}"
 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "orchestrator.settings")
-    execute_from_command_line()
+    if sys.argv[1:] in (["version"], ["--version"]):
+        print(__version__)
+        return
+    try:
+        django.setup()
+        _prepare_for(sys.argv[1:])
+    except (CommandError, ImproperlyConfigured, OSError) as error:
+        sys.exit(f"Error: {error}")
+    Waypost().execute()
+
+
+def _prepare_for(arguments: list[str]) -> None:
+    if not arguments or arguments[0] not in get_commands() or {"-h", "--help"} & set(arguments):
+        return
+    command = arguments[0]
+    if command in _SCHEMA:
+        if database.is_embedded():
+            database.create_embedded()
+    elif command not in _UNPREPARED and " ".join(arguments[:2]) not in _UNPREPARED:
+        try:
+            database.prepare()
+        except OperationalError as error:
+            if command not in _LONG_RUNNING or database.is_embedded():
+                raise CommandError(f"The database cannot be used: {error}") from error
+            logger.warning("The database does not answer. Starting all the same", exc_info=True)

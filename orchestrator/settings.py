@@ -1,20 +1,147 @@
-"""Settings, all read from the environment."""
+"""Settings, all read from the environment. docs/configuration.md explains each variable."""
 
+import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import django_stubs_ext
-import environ
+from django.core.exceptions import ImproperlyConfigured
+from django.http.request import split_domain_port
+from django.utils.functional import lazy
 
-django_stubs_ext.monkeypatch()
-env = environ.Env()
+from orchestrator import connections, home
+from orchestrator import environment as env
 
-WAYPOST_HOME = Path(env.str("WAYPOST_HOME", "~/.waypost")).expanduser()
-WORKER_ENABLED = env.bool("WORKER_ENABLED", True)
-INSTALLED_APPS = ["django.contrib.contenttypes", "django.contrib.auth", "messaging", "processes"]
+django_stubs_ext.monkeypatch()  # Lets annotations such as ModelAdmin[Flow] run.
+
+# Waypost
+
+WAYPOST_HOME = Path(env.text("WAYPOST_HOME", "~/.waypost")).expanduser().absolute()
+REQUEST_API_ENABLED = env.flag("REQUEST_API_ENABLED", True)
+WORKER_ENABLED = env.flag("WORKER_ENABLED", True)
+WAYPOST_INTEGRATIONS = env.pairs("WAYPOST_INTEGRATIONS")
+WAYPOST_WEB_THREADS = env.count("WAYPOST_WEB_THREADS", 32)
+CELERY_BROKER_URL = env.text("CELERY_BROKER_URL")
+
+# The folder that holds templates/ and examples/: inside the package in a wheel, above it in a checkout.
+_package = Path(__file__).resolve().parent
+WAYPOST_ASSETS = _package / "assets" if (_package / "assets").is_dir() else _package.parent
+
+# Tokens
+
+JWT_JWKS_URL = env.url("JWT_JWKS_URL")
+if JWT_JWKS_URL and not (env.text("JWT_ISSUER") and env.text("JWT_AUDIENCE")):
+    raise ImproperlyConfigured("With JWT_JWKS_URL, set JWT_ISSUER and JWT_AUDIENCE too.")
+JWT_ISSUER = env.text("JWT_ISSUER", "waypost")
+JWT_AUDIENCE = env.text("JWT_AUDIENCE", "waypost")
+JWT_SUBJECT_CLAIM = env.text("JWT_SUBJECT_CLAIM", "sub")
+JWT_SCOPE_CLAIM = env.text("JWT_SCOPE_CLAIM", "business_scope")
+JWT_ROLES_CLAIM = env.text("JWT_ROLES_CLAIM", "roles")
+
+# Django
+
+DEBUG = False
+# Lazy, so that a command which signs nothing creates nothing.
+SECRET_KEY = env.text("SECRET_KEY") or lazy(home.secret_key, str)(WAYPOST_HOME)
+DATABASES = {"default": connections.configured(env.text("DATABASE_URL"), WAYPOST_HOME / "waypost.sqlite3")}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
+USE_I18N = False
 
-DATABASES = {"default": env.db("DATABASE_URL", f"sqlite:///{WAYPOST_HOME / 'waypost.sqlite3'}")}
-DATABASES["default"]["CONN_MAX_AGE"] = None
-if "sqlite" in DATABASES["default"]["ENGINE"]:
-    DATABASES["default"]["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 30}
+INSTALLED_APPS = [
+    "orchestrator",
+    "processes",
+    "messaging",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+
+# HTTP
+
+ROOT_URLCONF = "orchestrator.urls"
+MAX_BODY_BYTES = DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 1024 * 1024
+PROBE_PATHS = ("/healthz", "/readyz", "/metrics")
+COOKIELESS_PATHS = ("/api/", "/external-job-api/", "/process-api/", *PROBE_PATHS)
+
+MIDDLEWARE = [
+    "orchestrator.middleware.correlate",
+    "orchestrator.middleware.check_host",
+    "django.middleware.security.SecurityMiddleware",
+    "orchestrator.middleware.skip_browser_middleware",  # COOKIELESS_PATHS go no further.
+    "orchestrator.middleware.limit_uploads",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+WAYPOST_URL = env.url("WAYPOST_URL")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.items("WAYPOST_ALLOWED_HOSTS")]
+if WAYPOST_URL:
+    _public = urlsplit(WAYPOST_URL)
+    ALLOWED_HOSTS.append(split_domain_port(_public.netloc)[0])
+    CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+if WAYPOST_URL.startswith("https:"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [f"^{path.lstrip('/')}$" for path in PROBE_PATHS]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+# API
+
+REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema"}
+
+# Back office
+
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True  # Serves each app's static/ folder where it is, with no collectstatic.
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [WAYPOST_ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+# Logs
+
+_log_format = env.choice("WAYPOST_LOG_FORMAT", ["json", "plain"], "plain" if sys.stderr.isatty() else "json")
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "json": {"()": "orchestrator.logs.JsonFormatter"},
+        "plain": {"()": "orchestrator.logs.PlainFormatter"},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
+    "root": {
+        "handlers": ["stderr"],
+        "level": env.choice("WAYPOST_LOG_LEVEL", ["debug", "info", "warning", "error"], "info").upper(),
+    },
+    "loggers": {
+        "django": {"handlers": [], "level": "NOTSET"},
+        # Below these levels they would log SQL with its parameters, URLs with their queries, and page data.
+        "django.db.backends": {"level": "WARNING"},
+        "django.template": {"level": "WARNING"},
+        "psycopg": {"level": "WARNING"},
+        "urllib3": {"level": "ERROR"},
+    },
+}

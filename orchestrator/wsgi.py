@@ -1,0 +1,35 @@
+"""The WSGI application."""
+
+import io
+import os
+from collections.abc import Iterable
+from contextlib import closing
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from django.conf import settings
+from django.core.signals import request_started
+from django.core.wsgi import get_wsgi_application
+from django.http import HttpResponse
+
+from orchestrator import connections
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "orchestrator.settings")
+_django = get_wsgi_application()
+request_started.connect(connections.drop_if_hung_up)
+
+
+def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+    if not environ.get("CONTENT_LENGTH") and environ["REQUEST_METHOD"] in ("POST", "PUT", "PATCH"):
+        _measure_body(environ)
+    response = _django(environ, start_response)
+    if not isinstance(response, HttpResponse):
+        return response
+    # granian sends a list in one piece, with its length; anything else it streams, which is slower.
+    with closing(response):
+        return [response.content]
+
+
+def _measure_body(environ: WSGIEnvironment) -> None:
+    """Django takes a chunked body for an empty one. One byte past the limit is enough to have it refused."""
+    body = environ["wsgi.input"].read(settings.MAX_BODY_BYTES + 1)
+    environ["wsgi.input"], environ["CONTENT_LENGTH"] = io.BytesIO(body), str(len(body))
