@@ -1,0 +1,217 @@
+"""When timers fall due: ISO 8601 durations, dates and cycles, and Quartz cron. All times are in UTC."""
+
+import re
+from abc import ABC, abstractmethod
+from calendar import monthrange
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+from cronsim import CronSim, CronSimError
+
+MAX_YEARS = 1000
+
+_AMOUNT = r"([0-9]{1,15}(?:[.,][0-9]{1,15})?)"
+_PERIOD = re.compile(
+    rf"P(?=.)(?:([0-9]{{1,15}})Y)?(?:([0-9]{{1,15}})M)?(?:{_AMOUNT}W)?(?:{_AMOUNT}D)?"
+    rf"(?:T(?=.)(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?)?"
+)
+_SECONDS = (7 * 86400, 86400, 3600, 60, 1)
+_WEEKDAY = re.compile(r"(?<![#/0-9])[0-9]+")
+
+
+def parse_duration(text: str) -> timedelta:
+    """A length of time that belongs to no date, so a month counts as 30 days and a year as 365."""
+    period = _Period.parse(text)
+    years, months = divmod(period.months, 12)
+    return timedelta(days=365 * years + 30 * months) + period.rest
+
+
+class Schedule(ABC):
+    """The times at which one timer fires. Each constructor raises ValueError, saying what to write."""
+
+    @staticmethod
+    def duration(text: str) -> "Schedule":
+        return _Repeating(_Period.parse(text), count=1)
+
+    @staticmethod
+    def date(value: object) -> "Schedule":
+        return _Repeating(_Period(0, timedelta()), count=1, start=_parse_date(value))
+
+    @staticmethod
+    def cycle(text: str) -> "Schedule":
+        text = text.strip()
+        return _Repeating.parse(text) if text.upper().startswith("R") else _Cron.parse(text)
+
+    @abstractmethod
+    def first(self, now: datetime) -> datetime | None:
+        """When a timer that is set at `now` is due. A date that has passed is due at once."""
+
+    @abstractmethod
+    def following(self, previous_due: datetime, fired: int) -> datetime | None:
+        """When it is due again after firing `fired` times, the last of them for `previous_due`."""
+
+
+@dataclass(frozen=True)
+class _Period:
+    months: int
+    rest: timedelta
+
+    @classmethod
+    def parse(cls, text: str) -> "_Period":
+        if not (match := _PERIOD.fullmatch(text.strip().upper())):
+            raise ValueError(
+                "This is not an ISO 8601 duration. Write it like PT30S, PT10M, PT2H, P3D or P1DT12H."
+            )
+        years, months, *amounts = (Decimal(amount.replace(",", ".")) for amount in match.groups("0"))
+        seconds = sum(amount * unit for amount, unit in zip(amounts, _SECONDS, strict=True))
+        if years + months / 12 + Decimal(seconds) / (365 * 86400) > MAX_YEARS:
+            raise ValueError(f"The duration is longer than the limit of {MAX_YEARS:,} years. Shorten it.")
+        return cls(int(12 * years + months), timedelta(microseconds=int(seconds * 1_000_000)))
+
+    def after(self, moment: datetime, times: int = 1) -> datetime | None:
+        """A month later is the same day of the month, or its last. None is past the end of the calendar."""
+        year, month = divmod(moment.year * 12 + moment.month - 1 + self.months * times, 12)
+        try:
+            day = min(moment.day, monthrange(year, month + 1)[1])
+            return moment.replace(year=year, month=month + 1, day=day) + self.rest * times
+        except (OverflowError, ValueError):
+            return None
+
+    def count_until(self, start: datetime, moment: datetime) -> int:
+        """The least number of periods that leads from `start` to `moment` or beyond."""
+        longest = timedelta(days=31 * self.months) + self.rest
+        times = max(0, (moment - start) // longest)
+        while (due := self.after(start, times)) and due < moment:
+            times += 1
+        return times
+
+
+@dataclass(frozen=True)
+class _Repeating(Schedule):
+    period: _Period
+    count: int | None
+    start: datetime | None = None
+    end: datetime | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "_Repeating":
+        repeat, *parts = text.upper().split("/")
+        if not re.fullmatch(r"R[0-9]{0,9}", repeat) or len(parts) not in (1, 2, 3):
+            raise ValueError(
+                "This is not an ISO 8601 cycle. Write it like R3/PT10M, R/P1D or R/2030-01-01T09:00Z/P1D."
+            )
+        count = int(repeat[1:]) if repeat[1:] else None
+        match [_Period.parse(part) if part.startswith("P") else _parse_date(part) for part in parts]:
+            case [_Period() as period]:
+                cycle = cls(period, count)
+            case [_Period() as period, datetime() as end]:
+                cycle = cls(period, count, end=end)
+            case [datetime() as start, _Period() as period]:
+                cycle = cls(period, count, start)
+            case [datetime() as start, _Period() as period, datetime() as end]:
+                cycle = cls(period, count, start, end)
+            case [datetime() as start, datetime() as second] if second > start:
+                cycle = cls(_Period(0, second - start), count, start)
+            case _:
+                raise ValueError("A cycle needs one period. Write R/period, R/start/period or R/period/end.")
+        if count is None and not cycle._advances:
+            raise ValueError(
+                "A cycle without a count would fire for ever at one instant. Give it a longer period."
+            )
+        return cycle
+
+    @property
+    def _advances(self) -> bool:
+        return bool(self.period.months or self.period.rest)
+
+    def first(self, now: datetime) -> datetime | None:
+        if self.start is None:
+            return self._unless_over(self.period.after(now), 0)
+        # A cycle that began before the timer was set does not make up for the turns that it missed.
+        missed = self.period.count_until(self.start, now) if self._advances else 0
+        return self._unless_over(self.period.after(self.start, missed), missed)
+
+    def following(self, previous_due: datetime, fired: int) -> datetime | None:
+        if self.start is None or not self._advances:
+            return self._unless_over(self.period.after(previous_due), fired)
+        turn = self.period.count_until(self.start, previous_due + timedelta.resolution)
+        return self._unless_over(self.period.after(self.start, turn), turn)
+
+    def _unless_over(self, due: datetime | None, turn: int) -> datetime | None:
+        spent = self.count is not None and turn >= self.count
+        return None if due is None or spent or (self.end and due > self.end) else due
+
+
+@dataclass(frozen=True)
+class _Cron(Schedule):
+    fields: str  # As cronsim reads them.
+    years: tuple[int, ...] = ()  # Empty for every year.
+
+    @classmethod
+    def parse(cls, text: str) -> "_Cron":
+        fields = text.upper().replace("?", "*").split()
+        if len(fields) not in (6, 7) or len(text) > 500:
+            raise ValueError(
+                "This is neither an ISO 8601 cycle, like R3/PT10M, nor a cron expression "
+                "with seconds first, like `0 30 9 ? * MON-FRI`."
+            )
+        if fields[3] != "*" and fields[5] != "*":
+            raise ValueError(
+                "A cron expression names days of the month or of the week. Write `?` for the other."
+            )
+        cron = cls(" ".join([*fields[:5], _weekdays(fields[5])]), _years(fields[6]) if fields[6:] else ())
+        try:
+            CronSim(cron.fields, datetime.min.replace(tzinfo=UTC))
+        except (CronSimError, AssertionError, TypeError) as error:
+            raise ValueError(f"The cron expression cannot be read ({error}). Correct that field.") from None
+        return cron
+
+    def first(self, now: datetime) -> datetime | None:
+        due = next(CronSim(self.fields, now.astimezone(UTC)), None)
+        if due is None or not self.years or due.year in self.years:
+            return due
+        year = next((year for year in self.years if year > due.year), None)
+        return self.first(datetime(year - 1, 12, 31, 23, 59, 59, tzinfo=UTC)) if year else None
+
+    def following(self, previous_due: datetime, fired: int) -> datetime | None:
+        return self.first(previous_due)
+
+
+def _weekdays(field: str) -> str:
+    """Quartz counts from Sunday as 1 to Saturday as 7; cronsim from Sunday as 0, which is also its 7."""
+    if any(not 1 <= int(day) <= 7 for day in _WEEKDAY.findall(field)):
+        raise ValueError(
+            "In cron the days of the week run from 1 (SUN) to 7 (SAT). Use those, or their names."
+        )
+    shifted = _WEEKDAY.sub(lambda day: str(int(day[0]) - 1), "7" if field == "L" else field)
+    closed = re.sub(r"(^|,)(\w+)/", r"\1\2-6/", shifted.replace("*/", "0/"))
+    return re.sub(r"(?<=[1-6NEDUIT]-)(?<!SUN-)(SUN|0)\b", "7", closed)
+
+
+def _years(field: str) -> tuple[int, ...]:
+    years: set[int] = set()
+    for term in field.split(",") if field != "*" else ():
+        if not (
+            match := re.fullmatch(
+                r"(19[7-9][0-9]|2[01][0-9]{2})(?:-(2[01][0-9]{2}))?(?:/([1-9][0-9]?))?", term
+            )
+        ):
+            raise ValueError("The seventh field of a cron expression holds years up to 2199, like 2030-2035.")
+        first, last, step = match.groups()
+        years.update(
+            [int(first)], range(int(first), int(last or (2199 if step else first)) + 1, int(step or 1))
+        )
+    return tuple(sorted(years))
+
+
+def _parse_date(value: object) -> datetime:
+    try:
+        moment = value if isinstance(value, datetime) else datetime.fromisoformat(_as_text(value))
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (OverflowError, ValueError):
+        raise ValueError("This is not an ISO 8601 date. Write it like 2030-01-31T09:00:00Z.") from None
+
+
+def _as_text(value: object) -> str:
+    return value.strip() if isinstance(value, str) else ""

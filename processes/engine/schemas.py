@@ -1,0 +1,101 @@
+"""The shape that data must have. RIGOR's types and `inputSchema` both come down to JSON Schema."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from functools import reduce
+from itertools import islice
+from operator import getitem
+from typing import TYPE_CHECKING
+
+from messaging.codec import Data, Json
+from processes.engine.errors import Violation
+
+if TYPE_CHECKING:
+    from jsonschema_rs import ValidationError
+
+MAX_VIOLATIONS = 50
+
+TYPES: Mapping[str, Data] = {
+    "string": {"type": "string"},
+    "integer": {"type": "integer", "minimum": -(2**63), "maximum": 2**63 - 1},
+    "decimal": {"type": "number"},
+    "boolean": {"type": "boolean"},
+    "uuid": {"type": "string", "format": "uuid"},
+    "datetime": {"type": "string", "format": "date-time"},
+    "object": {"type": "object"},
+}
+
+_ARRAY = re.compile(r"array<(.{1,100})>")
+
+
+class Schema:
+    """Raises ValueError if `document` is not a JSON Schema, or refers to anything outside itself."""
+
+    def __init__(self, document: Data) -> None:
+        import jsonschema_rs
+
+        self.document = document
+        try:
+            self._validator = jsonschema_rs.validator_for(
+                document,
+                offline=True,
+                validate_formats=True,
+                pattern_options=jsonschema_rs.RegexOptions(),  # Linear in time: no look-around.
+                mask="The value",
+            )
+        except jsonschema_rs.ValidationError as error:
+            place = ".".join(map(str, error.instance_path))
+            raise ValueError(f"{error.message} (at `{place}`)" if place else error.message) from None
+
+    def violations(self, data: Json) -> list[Violation]:
+        if self._validator.is_valid(data):
+            return []
+        found = (
+            violation for error in self._validator.iter_errors(data) for violation in _explain(error, data)
+        )
+        return list(islice(found, MAX_VIOLATIONS))
+
+
+def type_document(name: str) -> Data | None:
+    """The JSON Schema of a RIGOR type such as `array<uuid>?`, or None if there is no such type."""
+    base = name.removesuffix("?")
+    if array := _ARRAY.fullmatch(base):
+        items = type_document(array[1].strip())
+        document = items and {"type": "array", "items": items}
+    else:
+        document = TYPES.get(base)
+    return {**document, "type": [document["type"], "null"]} if document and base != name else document
+
+
+def object_document(properties: Mapping[str, Data], required: Collection[str]) -> Data:
+    """The JSON Schema of an object with these fields and no others."""
+    return {
+        "type": "object",
+        "properties": dict(properties),
+        "required": list(required),
+        "additionalProperties": False,
+    }
+
+
+def _explain(error: "ValidationError", data: Json) -> Iterator[Violation]:
+    from jsonschema_rs import ValidationErrorKind as Kind
+
+    def path(*field: str) -> str:
+        return ".".join(str(key)[:100] for key in (*error.instance_path, *field))
+
+    def unknown(*field: str) -> Violation:
+        return Violation("EV-004", path(*field), "This field is not declared.")
+
+    match error.kind:
+        case Kind.Required(field):
+            yield Violation("EV-005", path(field), "This field is required.")
+        case Kind.AdditionalProperties(fields) | Kind.UnevaluatedProperties(fields):
+            yield from map(unknown, fields)
+        case Kind.FalseSchema() if error.schema_path[-1:] == ["additionalProperties"]:
+            # With no `properties` beside it, the library points at the object and names no field.
+            holder = reduce(getitem, error.instance_path, data)
+            yield from map(unknown, holder) if isinstance(holder, dict) else [unknown()]
+        case Kind.FalseSchema():
+            yield Violation("EV-003", path(), "No value is allowed here.")
+        case _:
+            yield Violation("EV-003", path(), f"{error.message}.")
