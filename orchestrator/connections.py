@@ -4,6 +4,7 @@ import select
 import sqlite3
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
@@ -30,6 +31,7 @@ def configured(url: str, embedded: Path) -> dict[str, Any]:
             database = environ.Env.db_url_config(url)
         except ValueError:  # Its message may quote the password.
             raise ImproperlyConfigured("DATABASE_URL is malformed. Percent-encode its password.") from None
+        database["HOST"] = unquote(database["HOST"])  # As libpq writes the folder of a Unix socket.
     options = _sqlite_options() if "sqlite" in database["ENGINE"] else _POSTGRESQL
     return {"CONN_MAX_AGE": None, **database, "OPTIONS": options | database.get("OPTIONS", {})}
 

@@ -33,7 +33,7 @@ def create_embedded() -> Path:
 
 
 def prepare() -> None:
-    """Migrate the embedded database, or an empty PostgreSQL one. Upgrading a shared one is left to a person."""
+    """Migrate the embedded database, or an empty PostgreSQL one. A person upgrades a shared one."""
     with _embedded_lock() if is_embedded() else _postgresql_lock():
         if is_migrated():
             return

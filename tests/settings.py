@@ -13,7 +13,7 @@ os.environ["WAYPOST_HOME"] = _home.name
 from orchestrator.settings import *  # noqa: E402, F403
 from orchestrator.settings import DATABASES, WAYPOST_HOME  # noqa: E402
 
-# A file, not memory, so that threads and child processes share it. Named by process, so that runs can overlap.
+# A file, not memory, so that threads and child processes share it. Named by process, so runs can overlap.
 _sqlite = "sqlite" in DATABASES["default"]["ENGINE"]
 DATABASES["default"]["TEST"] = {
     "NAME": str(WAYPOST_HOME / "test.sqlite3") if _sqlite else f"waypost_test_{os.getpid()}"
