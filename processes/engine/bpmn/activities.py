@@ -1,0 +1,199 @@
+"""Tasks, call activities and subprocesses."""
+
+import re
+
+from processes.engine.bpmn import values
+from processes.engine.bpmn.declarations import Declarations
+from processes.engine.bpmn.elements import Element
+from processes.engine.bpmn.leftovers import NO_CODE, USE_WORKER
+from processes.engine.bpmn.values import Common
+from processes.engine.bpmn.variables import data_objects
+from processes.engine.decisions import WaitKind
+from processes.engine.elements import Node
+from processes.engine.expressions import Expression
+from processes.engine.nodes import (
+    CallActivity,
+    EventSubprocess,
+    IntegrationTask,
+    MultiInstance,
+    ReceiveTask,
+    Subprocess,
+    Task,
+    UserTask,
+    WorkerTask,
+)
+
+INPUTS = "flowable:externalWorkerInParameter", "flowable:in"
+OUTPUTS = "flowable:externalWorkerOutParameter", "flowable:out"
+CODE = "flowable:class", "flowable:delegateExpression", "flowable:expression"
+CANDIDATE = re.compile(r"(user|group)\((.*)\)")
+
+
+def plain_task(element: Element, common: Common, declared: Declarations) -> Node:
+    return Task(**common, loop=_loop(element))
+
+
+def user_task(element: Element, common: Common, declared: Declarations) -> Node:
+    candidates = {
+        "user": values.split(element.get("flowable:candidateUsers")),
+        "group": values.split(element.get("flowable:candidateGroups")),
+    }
+    for entry in [entry for text in _role(element, "potentialOwner") for entry in values.split(text)]:
+        match = CANDIDATE.fullmatch(entry)
+        candidates[match[1] if match else "group"].append(match[2].strip() if match else entry)
+    performers = _role(element, "humanPerformer")
+    assignee = element.get("flowable:assignee") or next(iter(performers), "")
+    return UserTask(
+        **common,
+        loop=_loop(element),
+        stuck_after=values.stuck_after(element),
+        label=values.label(element),
+        assignee=values.optional(element, assignee),
+        candidate_users=[values.expression(element, text) for text in candidates["user"]],
+        candidate_groups=[values.expression(element, text) for text in candidates["group"]],
+    )
+
+
+def _role(task: Element, tag: str) -> list[str]:
+    """The expressions in BPMN's own way of assigning a task."""
+    texts = []
+    for role in task.all(tag):
+        assignment = role.one("resourceAssignmentExpression")
+        if (
+            assignment
+            and (expression := assignment.one("formalExpression", "expression"))
+            and expression.text
+        ):
+            texts.append(expression.text)
+        if role.all("resourceRef", "resourceParameterBinding") and not assignment:
+            message = (
+                f"The resource in <{tag}> does not limit who completes it. Use flowable:candidateGroups."
+            )
+            role.warn("WP-IGNORED", message)
+    return texts
+
+
+def receive_task(element: Element, common: Common, declared: Declarations) -> Node:
+    trigger = declared.listener(WaitKind.MESSAGE, element, element, name=common["id"])
+    return ReceiveTask(**common, loop=_loop(element), trigger=trigger, stuck_after=trigger.stuck_after)
+
+
+def service_task(element: Element, common: Common, declared: Declarations) -> Node:
+    """Send tasks and business rule tasks can be carried out in the same ways."""
+    kind, integration = element.get("flowable:type"), element.get("waypost:integration")
+    message = element.tag == "sendTask" and element.get("messageRef", "flowable:messageExpression")
+    if code := next((name for name in CODE if element.get(name)), ""):
+        _refuse_implementation(element, f"{element.spell(code)} cannot run. {NO_CODE}")
+    elif kind and integration:
+        _refuse_implementation(element, "It has both a flowable:type and a waypost:integration. Keep one.")
+    elif kind in ("external-worker", "external"):
+        return worker_task(element, common)
+    elif kind:
+        _refuse_implementation(element, f'The task type "{kind}" is not supported. {USE_WORKER}')
+    elif integration:
+        return _integration_task(element, common, integration)
+    elif message:
+        result = declared.broadcast(WaitKind.MESSAGE, element, element)
+        return Task(**common, loop=_loop(element), result=result)
+    else:
+        other = " Or set messageRef to send a message." if element.tag == "sendTask" else ""
+        _refuse_implementation(element, f"It has no implementation that Waypost can run. {USE_WORKER}{other}")
+    return Task(**common, loop=_loop(element))
+
+
+def script_task(element: Element, common: Common, declared: Declarations) -> Node:
+    _refuse_implementation(element, f"Script tasks are not supported. {NO_CODE}")
+    return Task(**common, loop=_loop(element))
+
+
+def _refuse_implementation(task: Element, message: str) -> None:
+    """One finding stands for the implementation and its settings. Listeners and loops get their own."""
+    task.error("WP-UNSUPPORTED", message)
+    task.asked.update(task.attributes)
+    for child in task.children:
+        if not child.tag.endswith(("Listener", "LoopCharacteristics")):
+            child.read = child.refused = True
+
+
+def worker_task(element: Element, common: Common) -> Node:
+    topic = element.get("flowable:topic")
+    if not topic:
+        element.error("WP-INCOMPLETE", "It has no topic. Set flowable:topic to the one its workers ask for.")
+    return WorkerTask(
+        **common,
+        loop=_loop(element),
+        stuck_after=values.stuck_after(element),
+        topic=values.expression(element, topic),
+        inputs=values.parameters(element, *INPUTS),
+        outputs=values.parameters(element, *OUTPUTS),
+        withhold_variables=element.flag("flowable:doNotIncludeVariables"),
+    )
+
+
+def _integration_task(element: Element, common: Common, integration: str) -> Node:
+    if values.is_template(integration):
+        element.error("WP-BAD-VALUE", "waypost:integration takes a name, not an expression. Use a gateway.")
+    return IntegrationTask(
+        **common,
+        loop=_loop(element),
+        stuck_after=values.stuck_after(element),
+        integration=integration,
+        inputs=values.parameters(element, *INPUTS),
+        outputs=values.parameters(element, *OUTPUTS),
+    )
+
+
+def call_activity(element: Element, common: Common, declared: Declarations) -> Node:
+    flow = values.reference(element, "calledElement")
+    if not flow and not element.has("zeebe:calledElement"):
+        element.error("WP-INCOMPLETE", "It calls nothing. Set calledElement to the id of a process.")
+    inherit, key = element.flag("flowable:inheritVariables"), element.get("flowable:businessKey")
+    for mapping in element.all("flowable:in"):  # Camunda says both in mappings without a target.
+        inherit |= mapping.get("variables") == "all"
+        key = mapping.get("businessKey") or key
+    inherit_key = key in ("${execution.processBusinessKey}", "#{execution.processBusinessKey}")
+    return CallActivity(
+        **common,
+        loop=_loop(element),
+        stuck_after=values.stuck_after(element),
+        flow=values.expression(element, flow),
+        inputs=values.parameters(element, "flowable:in"),
+        outputs=values.parameters(element, "flowable:out"),
+        inherit_variables=inherit,
+        business_key=None if inherit_key else values.optional(element, key),
+        inherit_business_key=element.flag("flowable:inheritBusinessKey") or inherit_key,
+        local_outputs=element.flag("flowable:useLocalScopeForOutParameters"),
+    )
+
+
+def subprocess(element: Element, common: Common, declared: Declarations) -> Node:
+    if element.flag("triggeredByEvent"):
+        return EventSubprocess(**common, variables=data_objects(element))
+    return Subprocess(**common, loop=_loop(element), variables=data_objects(element))
+
+
+def _loop(activity: Element) -> MultiInstance | None:
+    loop = activity.one("multiInstanceLoopCharacteristics")
+    if loop is None:
+        return None
+    item = loop.one("inputDataItem")
+    collection = loop.get("flowable:collection") or loop.text_of("loopDataInputRef")
+    cardinality = _cardinality(loop)
+    if not (collection or cardinality or loop.has("zeebe:loopCharacteristics", "flowable:collection")):
+        message = "Its loop does not say how often it runs. Set flowable:collection or <loopCardinality>."
+        loop.error("WP-INCOMPLETE", message)
+    return MultiInstance(
+        sequential=loop.flag("isSequential"),
+        cardinality=cardinality,
+        collection=values.source(loop, collection) if collection else None,
+        element_variable=loop.get("flowable:elementVariable") or (item.name if item else ""),
+        index_variable=loop.get("flowable:elementIndexVariable") or "loopCounter",
+        completion=values.condition(loop.one("completionCondition")),
+    )
+
+
+def _cardinality(loop: Element) -> Expression | None:
+    text = loop.text_of("loopCardinality")
+    if text and not text.isdecimal() and not values.is_template(text):
+        loop.error("WP-BAD-VALUE", f'<loopCardinality> is "{text[:80]}". Write a whole number or ${{…}}.')
+    return values.optional(loop, text)

@@ -1,0 +1,121 @@
+"""Bytes to elements."""
+
+from lxml import etree
+
+from processes.engine.bpmn.elements import Element
+from processes.engine.findings import Finding
+
+MAX_DEPTH = 64
+
+MODEL = "http://www.omg.org/spec/BPMN/20100524/MODEL"
+WAYPOST = "urn:waypost:bpmn"
+FLOWABLE = {
+    "http://flowable.org/bpmn": "flowable",
+    "http://activiti.org/bpmn": "activiti",
+    "http://camunda.org/schema/1.0/bpmn": "camunda",
+}
+# Any other namespace belongs to an editor, and is left out.
+PREFIXES = {
+    MODEL: "",
+    WAYPOST: "waypost:",
+    "http://camunda.org/schema/zeebe/1.0": "zeebe:",
+    "http://www.omg.org/spec/BPMN/20100524/DI": "di:",
+    "http://www.omg.org/spec/DD/20100524/DI": "di:",
+    "http://www.omg.org/spec/DD/20100524/DC": "di:",
+} | dict.fromkeys(FLOWABLE, "flowable:")
+USUAL_NAMESPACES = {prefix: namespace for namespace, prefix in FLOWABLE.items()} | {"waypost": WAYPOST}
+
+
+class Unreadable(Exception):
+    def __init__(self, line: int, code: str, message: str) -> None:
+        self.finding = Finding(max(line, 1), code, message)
+
+
+def parse(source: bytes) -> Element:
+    """The `definitions` element. Raises Unreadable."""
+    root = _parse_xml(source)
+    if root.getroottree().docinfo.doctype:
+        raise Unreadable(1, "WP-XML", "A BPMN file may not have a DOCTYPE. Remove it, and its entities.")
+    if root.tag != f"{{{MODEL}}}definitions":
+        message = f"This is not BPMN 2.0: the outer element must be `definitions` in the namespace {MODEL}."
+        raise Unreadable(root.sourceline or 1, "WP-NOT-BPMN", message)
+    lines = _first_lines(root)
+    definitions = Element("definitions", lines[root], [], read=True)
+    _adopt(definitions, root, lines, depth=1)
+    return definitions
+
+
+def _parse_xml(source: bytes) -> etree._Element:
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False, collect_ids=False)
+    try:
+        return etree.fromstring(source, parser)
+    except etree.XMLSyntaxError as error:
+        if "Excessive depth" in error.msg:
+            raise _too_deep(error.lineno) from None
+        raise Unreadable(error.lineno or 1, "WP-XML", f"This is not well-formed XML: {error.msg}.") from None
+
+
+def _too_deep(line: int) -> Unreadable:
+    message = f"Elements are nested more than {MAX_DEPTH} deep. Move inner parts to a called process."
+    return Unreadable(line, "WP-TOO-DEEP", message)
+
+
+def _first_lines(root: etree._Element) -> dict[etree._Element, int]:
+    """The line on which each tag opens. lxml knows only the line on which it closes."""
+    lines = {}
+    line = root.sourceline or 1
+    for event, node in etree.iterwalk(root, events=("start", "end", "comment", "pi")):
+        if event == "start":
+            closes = node.sourceline or line
+            lines[node] = min(line, closes)
+            line = closes
+        if event != "end":
+            line += (node.text or "").count("\n")
+        if event != "start":
+            line += (node.tail or "").count("\n")
+    return lines
+
+
+def _adopt(parent: Element, node: etree._Element, lines: dict[etree._Element, int], depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise _too_deep(parent.line)
+    extensions = node.tag == f"{{{MODEL}}}extensionElements"
+    for child in node.iterchildren(etree.Element):
+        namespace, tag = _split(child.tag)
+        if (namespace, tag) == (MODEL, "extensionElements"):
+            _adopt(parent, child, lines, depth + 1)
+        elif namespace in PREFIXES and not (extensions and namespace == MODEL):
+            element = Element(PREFIXES[namespace] + tag, lines[child], parent.findings, parent)
+            element.prefix = FLOWABLE.get(namespace, element.prefix)
+            parent.children.append(element)
+            _copy_attributes(element, child)
+            element.text = "".join([child.text or "", *(each.tail or "" for each in child)]).strip()
+            _adopt(element, child, lines, depth + 1)
+        elif not namespace and not extensions:
+            message = f"<{tag}> on line {lines[child]} has no namespace. Give it the prefix of the others."
+            parent.error("WP-BAD-NAMESPACE", message)
+
+
+def _copy_attributes(element: Element, node: etree._Element) -> None:
+    for key, text in node.items():
+        namespace, local = _split(key)
+        if namespace and namespace not in PREFIXES:
+            _check_namespace(element, node, namespace)
+        elif value := text.strip():
+            name = PREFIXES.get(namespace, "") + local
+            element.prefix = FLOWABLE.get(namespace, element.prefix)
+            if element.attributes.setdefault(name, value) != value:
+                element.error("WP-DUPLICATE", f"{local} is set twice, under two prefixes. Keep one.")
+
+
+def _check_namespace(element: Element, node: etree._Element, namespace: str) -> None:
+    """A mistyped namespace would make an engine's attributes look like an editor's."""
+    for prefix, usual in USUAL_NAMESPACES.items():
+        if prefix in namespace and "design" not in namespace and node.nsmap.get(prefix) == namespace:
+            message = f'The prefix {prefix} stands for "{namespace}". Declare xmlns:{prefix}="{usual}".'
+            element.error("WP-BAD-NAMESPACE", message)
+
+
+def _split(name: object) -> tuple[str, str]:
+    namespace, _, local = str(name).rpartition("}")
+    return namespace[1:], local

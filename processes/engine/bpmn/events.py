@@ -1,0 +1,149 @@
+"""Start, catch, boundary, throw and end events."""
+
+from processes.engine.bpmn import values
+from processes.engine.bpmn.activities import worker_task
+from processes.engine.bpmn.declarations import Declarations
+from processes.engine.bpmn.elements import Element
+from processes.engine.bpmn.leftovers import NO_COMPENSATION
+from processes.engine.bpmn.values import Common
+from processes.engine.decisions import WaitKind
+from processes.engine.elements import Node
+from processes.engine.nodes import (
+    BoundaryEvent,
+    CatchEvent,
+    EndEvent,
+    ErrorThrow,
+    StartEvent,
+    Terminate,
+    ThrowEvent,
+)
+from processes.engine.triggers import ErrorCatch, Listener, Timer
+
+KINDS = {"messageEventDefinition": WaitKind.MESSAGE, "signalEventDefinition": WaitKind.SIGNAL}
+REMEDIES = {
+    "compensate": NO_COMPENSATION,
+    "cancel": "Use an error end event and an error boundary event.",
+    "escalation": 'Use an error to interrupt, or else a signal with flowable:scope="processInstance".',
+    "conditional": "Send a message when the condition comes true, or test it in an exclusive gateway.",
+}
+
+
+def start_event(element: Element, common: Common, declared: Declarations) -> Node:
+    handler = element.parent is not None and element.parent.flag("triggeredByEvent")
+    if handler:
+        definition = _definition(element, "message", "signal", "timer", "error", required=True)
+    elif common["parent"]:
+        definition = _definition(element)
+    else:
+        definition = _definition(element, "message", "signal", "timer")
+    trigger = _trigger(element, definition, declared) if definition else None
+    if definition and trigger and not common["parent"]:
+        _check_without_variables(definition, trigger)
+    interrupting = _interrupts(element, "isInterrupting", trigger) or not handler
+    initiator = element.get("flowable:initiator")
+    return StartEvent(**common, trigger=trigger, interrupting=interrupting, initiator=initiator)
+
+
+def catch_event(element: Element, common: Common, declared: Declarations) -> Node:
+    definition = _definition(element, "message", "signal", "timer", "link", required=True)
+    if definition is None or definition.tag == "linkEventDefinition":
+        return ThrowEvent(**common)
+    return CatchEvent(**common, trigger=_wait(element, definition, declared))
+
+
+def boundary_event(element: Element, common: Common, declared: Declarations) -> Node:
+    definition = _definition(element, "message", "signal", "timer", "error", required=True)
+    if definition is None:
+        return ThrowEvent(**common)
+    trigger = _trigger(element, definition, declared)
+    return BoundaryEvent(
+        **common,
+        attached_to=values.reference(element, "attachedToRef"),
+        trigger=trigger,
+        interrupting=_interrupts(element, "cancelActivity", trigger),
+    )
+
+
+def throw_event(element: Element, common: Common, declared: Declarations) -> Node:
+    definition = _definition(element, "message", "signal", "link")
+    if definition is None or definition.tag == "linkEventDefinition":
+        return ThrowEvent(**common)
+    if task := _sent_by_worker(element, definition, common):
+        return task
+    return ThrowEvent(**common, result=declared.broadcast(KINDS[definition.tag], element, definition))
+
+
+def end_event(element: Element, common: Common, declared: Declarations) -> Node:
+    definition = _definition(element, "message", "signal", "error", "terminate")
+    if definition is None:
+        return EndEvent(**common)
+    if definition.tag == "terminateEventDefinition":
+        everything, loop = map(definition.flag, ("flowable:terminateAll", "flowable:terminateMultiInstance"))
+        return EndEvent(**common, result=Terminate(everything, loop))
+    if definition.tag == "errorEventDefinition":
+        return EndEvent(**common, result=_error_throw(element, definition, declared))
+    if task := _sent_by_worker(element, definition, common):
+        return task
+    return EndEvent(**common, result=declared.broadcast(KINDS[definition.tag], element, definition))
+
+
+def _definition(event: Element, *allowed: str, required: bool = False) -> Element | None:
+    """The event's one definition, if it is of an allowed kind."""
+    found = [each for each in event.children if each.tag.endswith("EventDefinition") and ":" not in each.tag]
+    choices = f"Use one of: {', '.join(allowed)}." if allowed else "Use a plain start event."
+    if len(found) > 1:
+        event.refuse("It has several triggers. Use one event for each, if need be behind a gateway.")
+    elif found:
+        kind = found[0].tag.removesuffix("EventDefinition")
+        if kind in allowed:
+            return event.one(found[0].tag)
+        problem = "are not supported" if kind in REMEDIES else "cannot stand here"
+        event.refuse(f"{kind.capitalize()} events {problem}. {REMEDIES.get(kind, choices)}")
+    elif required:
+        event.refuse(f"It does not say what it waits for. {choices}")
+    return None
+
+
+def _trigger(event: Element, definition: Element, declared: Declarations) -> Listener | Timer | ErrorCatch:
+    if definition.tag != "errorEventDefinition":
+        return _wait(event, definition, declared)
+    variable = definition.get("flowable:errorVariableName", "flowable:errorCodeVariable")
+    return ErrorCatch(declared.error_code(definition), variable)
+
+
+def _wait(event: Element, definition: Element, declared: Declarations) -> Listener | Timer:
+    if definition.tag in KINDS:
+        return declared.listener(KINDS[definition.tag], event, definition)
+    return values.timer(definition)
+
+
+def _interrupts(event: Element, attribute: str, trigger: object) -> bool:
+    interrupts = event.flag(attribute, default=True)
+    if isinstance(trigger, ErrorCatch) and not interrupts:
+        event.warn("WP-IGNORED", f'{attribute}="false" has no effect: an error always interrupts. Remove it.')
+        return True
+    return interrupts
+
+
+def _error_throw(event: Element, definition: Element, declared: Declarations) -> ErrorThrow:
+    code = declared.error_code(definition) or values.reference(definition, "errorRef")
+    if not code:
+        event.error("WP-INCOMPLETE", "It names no error. Set errorRef to an <error> with an errorCode.")
+    return ErrorThrow(values.expression(definition, code), values.parameters(event, "flowable:out"))
+
+
+def _sent_by_worker(event: Element, definition: Element, common: Common) -> Node | None:
+    """Camunda lets an external worker stand in for the sending of a message."""
+    if definition.get("flowable:type") != "external":
+        return None
+    definition.get("messageRef")
+    return worker_task(definition, common)
+
+
+def _check_without_variables(definition: Element, trigger: Listener | Timer | ErrorCatch) -> None:
+    """A process's own start events are armed before any request exists."""
+    if isinstance(trigger, Listener):
+        values.require_constant(definition, trigger.name)
+    elif isinstance(trigger, Timer):
+        values.require_constant(definition, trigger.value)
+        values.require_constant(definition, trigger.until)

@@ -1,0 +1,99 @@
+"""One process as a graph, and the rules for how its nodes hang together."""
+
+from collections.abc import Iterable
+
+from processes.engine.bpmn import values
+from processes.engine.bpmn.declarations import Declarations
+from processes.engine.bpmn.diagram import Diagram
+from processes.engine.bpmn.elements import Element
+from processes.engine.bpmn.flows import read_flows
+from processes.engine.bpmn.leftovers import judge_leftovers
+from processes.engine.bpmn.scopes import Contents
+from processes.engine.bpmn.variables import data_objects
+from processes.engine.decisions import MAX_NAME_LENGTH
+from processes.engine.elements import Node
+from processes.engine.graph import Graph
+from processes.engine.nodes import (
+    Activity,
+    BoundaryEvent,
+    EventGateway,
+    ReceiveTask,
+    StartEvent,
+    ThrowEvent,
+)
+
+
+def read_process(process: Element, declared: Declarations, diagram: Diagram) -> Graph:
+    if not 0 < len(process.id) <= MAX_NAME_LENGTH:
+        process.error("WP-BAD-VALUE", f"Give it an id of 1 to {MAX_NAME_LENGTH} characters: the flow's key.")
+    contents = Contents(process, declared)
+    _check_boundaries(contents)
+    flows = read_flows(contents)
+    roles = values.split(process.get("waypost:allowedRoles"))
+    graph = Graph(
+        key=process.id,
+        name=process.name or diagram.pool_name(process),
+        line=process.line,
+        documentation=process.text_of("documentation"),
+        nodes=contents.nodes,
+        flows=flows,
+        initial=_initial(contents.nodes.values()),
+        defaults=data_objects(process),
+        start_roles=frozenset(roles) if roles else None,
+        layout=diagram.layout_of(process),
+    )
+    _check_starts(graph, process, contents)
+    _check_event_gateways(graph, contents)
+    judge_leftovers(process)
+    return graph
+
+
+def _initial(nodes: Iterable[Node]) -> str:
+    """As in Flowable, a request created by key begins at the plain start event, or else at the first."""
+    starts = [node for node in nodes if isinstance(node, StartEvent) and not node.parent]
+    return min(starts, key=lambda start: start.trigger is not None).id if starts else ""
+
+
+def _check_boundaries(contents: Contents) -> None:
+    for event in [node for node in contents.nodes.values() if isinstance(node, BoundaryEvent)]:
+        element, host = contents.elements[event.id], contents.nodes.get(event.attached_to)
+        if host is None or host.parent != event.parent:
+            problem = (
+                f"`{event.attached_to[:80]}` is no activity beside it" if event.attached_to else "is missing"
+            )
+            element.error(
+                "WP-BAD-REFERENCE", f"Its attachedToRef {problem}. Attach it to a task or subprocess."
+            )
+            contents.nodes[event.id] = ThrowEvent(**values.common(element, event.parent))
+        elif not isinstance(host, Activity) or host.tag.endswith("Event"):
+            element.error(
+                "WP-BOUNDARY-ON-EVENT",
+                f"It is attached to `{host.id}`, which is no activity, so it would never fire. "
+                f"Put `{host.id}` in an embedded subprocess, and attach the boundary event to that.",
+            )
+
+
+def _check_starts(graph: Graph, process: Element, contents: Contents) -> None:
+    scopes = {
+        node.id: contents.elements[node.id] for node in graph.nodes.values() if node.tag == "subProcess"
+    }
+    for id, scope in {"": process, **scopes}.items():
+        if not graph.start_events[id]:
+            scope.error("WP-NO-START", "It has no start event. Add one, with a flow to the first step.")
+        events = [contents.elements[event.id] for event in graph.start_events[id] if event.trigger is None]
+        plain = [event for event in events if not event.refused]
+        for event in plain[1:]:
+            message = f"`{plain[0].id}` is already the plain start event. Keep one, and fork behind it."
+            event.error("WP-DUPLICATE", message)
+
+
+def _check_event_gateways(graph: Graph, contents: Contents) -> None:
+    for gateway in graph.all(EventGateway):
+        for flow in graph.outgoing[gateway.id]:
+            target, element = graph.nodes[flow.target], contents.elements[flow.target]
+            is_link = element.has("linkEventDefinition") and target.tag == "intermediateCatchEvent"
+            if is_link or (isinstance(target, ReceiveTask) and (target.loop or graph.boundaries[target.id])):
+                message = (
+                    f"Behind the event-based gateway `{gateway.id}`, use a message, signal or timer event."
+                )
+                element.error("WP-BAD-FLOW", message)

@@ -1,0 +1,162 @@
+"""Attribute values and element text, read as expressions, durations and references.
+
+A bad value gets a finding and a harmless stand-in, so that reading goes on.
+"""
+
+import re
+from datetime import timedelta
+from typing import TypedDict
+
+from processes.engine.bpmn.elements import Element
+from processes.engine.expressions import Expression, ExpressionError, compile_template
+from processes.engine.schedules import Schedule, parse_duration
+from processes.engine.triggers import NEVER, Parameter, Timer, TimerForm
+
+TIMER_FORMS = {"timeDuration": TimerForm.DURATION, "timeDate": TimerForm.DATE, "timeCycle": TimerForm.CYCLE}
+LIST_ENTRY = re.compile(r"(?:[$#]\{[^}]*+\}?|[^,])++")
+PREFIXED_ID = re.compile(r"[\w.-]++:([\w.-]++)")
+UNREADABLE = compile_template("${unreadable}")
+
+
+class Common(TypedDict):
+    """The fields of every `Node`."""
+
+    id: str
+    name: str
+    line: int
+    tag: str
+    parent: str
+    documentation: str
+    async_before: bool
+    async_after: bool
+    skip: Expression | None
+
+
+def common(element: Element, parent: str) -> Common:
+    return Common(
+        id=element.id,
+        name=element.name,
+        line=element.line,
+        tag=element.tag,
+        parent=parent,
+        documentation=element.text_of("documentation"),
+        async_before=element.flag("flowable:async") | element.flag("flowable:asyncBefore"),
+        async_after=element.flag("flowable:asyncLeave") | element.flag("flowable:asyncAfter"),
+        skip=skip(element),
+    )
+
+
+def reference(element: Element, attribute: str) -> str:
+    """An id, which XML Schema lets a file write with its own namespace's prefix."""
+    text = element.get(attribute)
+    return match[1] if (match := PREFIXED_ID.fullmatch(text)) else text
+
+
+def split(text: str) -> list[str]:
+    """The entries between commas. A comma inside `${…}` belongs to the expression."""
+    return [entry.strip() for entry in LIST_ENTRY.findall(text) if entry.strip()]
+
+
+def is_template(text: str) -> bool:
+    return "${" in text or "#{" in text
+
+
+def expression(element: Element, text: str) -> Expression:
+    try:
+        return compile_template(text)
+    except ExpressionError as error:
+        element.error("WP-BAD-EXPRESSION", f"`{_excerpt(text)}` cannot be read. {error}")
+        return UNREADABLE
+
+
+def optional(element: Element, text: str) -> Expression | None:
+    return expression(element, text) if text else None
+
+
+def source(element: Element, text: str) -> str | Expression:
+    """A variable's name, or an expression."""
+    return expression(element, text) if is_template(text) else text
+
+
+def label(task: Element) -> Expression | None:
+    """As in Flowable, a name that is no valid template is shown as it is written."""
+    try:
+        return compile_template(task.name) if is_template(task.name) else None
+    except ExpressionError:
+        return None
+
+
+def condition(element: Element | None) -> Expression | None:
+    return _test(element, element.text) if element else None
+
+
+def skip(element: Element) -> Expression | None:
+    return _test(element, element.get("flowable:skipExpression"))
+
+
+def _test(element: Element, text: str) -> Expression | None:
+    test = optional(element, text)
+    if test and (test.parts or not is_template(text)):
+        message = f"The condition `{_excerpt(text)}` is text, which is neither true nor false."
+        element.error("WP-BAD-EXPRESSION", message + " Write it as one expression, like ${amount > 100}.")
+    return test
+
+
+def parameters(element: Element, *tags: str) -> list[Parameter]:
+    found = []
+    for mapping in element.all(*tags):
+        text, target = mapping.get("sourceExpression"), mapping.get("target")
+        variable = mapping.get("source")
+        if target and (text or variable):
+            found.append(Parameter(expression(mapping, text) if text else source(mapping, variable), target))
+        elif not mapping.attributes.keys() & {"variables", "businessKey", "targetExpression"}:
+            message = f"<{mapping.spell(mapping.tag)}> needs a target, and a source or a sourceExpression."
+            mapping.error("WP-INCOMPLETE", message)
+    return found
+
+
+def duration(element: Element, attribute: str) -> timedelta | None:
+    text = element.get(attribute)
+    try:
+        return parse_duration(text) if text else None
+    except ValueError as error:
+        element.error("WP-BAD-VALUE", f'{attribute} is "{_excerpt(text)}". {error}')
+        return None
+
+
+def stuck_after(element: Element) -> timedelta | None:
+    return NEVER if element.get("waypost:stuckAfter") == "never" else duration(element, "waypost:stuckAfter")
+
+
+def timer(definition: Element) -> Timer:
+    times = [time for time in definition.all(*TIMER_FORMS) if time.text]
+    if len(times) != 1:
+        message = "Its timer needs exactly one of timeDuration (PT30M), timeDate or timeCycle (R3/P1D)."
+        definition.error("WP-BAD-TIMER", message)
+        return Timer(TimerForm.DURATION, UNREADABLE)
+    time = times[0]
+    until = optional(time, time.get("flowable:endDate"))
+    result = Timer(TIMER_FORMS[time.tag], expression(time, time.text), until)
+    try:
+        if result.value.constant:
+            result.schedule(result.value({}))
+    except ValueError as error:
+        time.error("WP-BAD-TIMER", f'{time.tag} is "{_excerpt(time.text)}". {error}')
+    try:
+        if until and until.constant:
+            Schedule.date(until({}))
+    except ValueError as error:
+        time.error("WP-BAD-TIMER", f"Its endDate cannot be read. {error}")
+    return result
+
+
+def require_constant(element: Element, value: Expression | None) -> None:
+    if value and value is not UNREADABLE and not value.constant:
+        message = (
+            f"`{_excerpt(value.source)}` is needed before a request exists, so it can read no variables."
+        )
+        element.error("WP-BAD-EXPRESSION", message + " Write the value out.")
+
+
+def _excerpt(text: str) -> str:
+    return " ".join(text[:80].split()) + "…" * (len(text) > 80)
