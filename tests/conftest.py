@@ -6,6 +6,7 @@ import time_machine
 
 pytest_plugins = [
     "tests.needs",
+    "tests.receivers",
     "tests.servers",
 ]
 
