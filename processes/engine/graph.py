@@ -1,19 +1,29 @@
 """A compiled flow. Both readers make one, and the interpreter, the checks and the diagrams read it."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import TypeVar
 
 from msgspec import Struct
 
 from messaging.codec import Data, Json
-from processes.engine.actors import Actor
+from processes.engine.actors import Actor, Audience
 from processes.engine.decisions import WaitKind
 from processes.engine.elements import Edge, Node, SequenceFlow
 from processes.engine.errors import Violation
+from processes.engine.expressions import Expression
 from processes.engine.layout import Layout
-from processes.engine.nodes import BoundaryEvent, EventSubprocess, StartEvent, UserTask
+from processes.engine.nodes import (
+    Activity,
+    BoundaryEvent,
+    CatchEvent,
+    EventGateway,
+    EventSubprocess,
+    StartEvent,
+    UserTask,
+)
 from processes.engine.schedules import Schedule
 from processes.engine.schemas import Schema
 from processes.engine.states import State, Transition
@@ -63,7 +73,15 @@ class Graph:
     @cached_property
     def edges(self) -> Sequence[Edge]:
         """Every sequence flow and every transition."""
-        return [*self.flows, *(edge for state in self.all(State) for edge in state.transitions())]
+        return [*self.flows, *self.transitions.values()]
+
+    @cached_property
+    def states(self) -> Mapping[str, State]:
+        return {state.id: state for state in self.all(State)}
+
+    @cached_property
+    def transitions(self) -> Mapping[str, Transition]:
+        return {each.id: each for state in self.states.values() for each in state.transitions()}
 
     def all(self, kind: type[T]) -> list[T]:
         return [node for node in self.nodes.values() if isinstance(node, kind)]
@@ -98,6 +116,56 @@ class Graph:
             groups[owner(item)].append(item)
         return groups
 
+    def outwards(self, node: str) -> Iterator[str]:
+        """The node, each subprocess around it, and last "", the top level."""
+        while node:
+            yield node
+            node = self.nodes[node].parent
+        yield ""
+
+    def upstream(self, flow: SequenceFlow) -> Collection[str]:
+        """The nodes from which flows lead to this one without passing its target."""
+        if flow.id not in self._upstream:
+            found, pending = {flow.target}, [flow.source]
+            while pending:
+                if (node := pending.pop()) not in found:
+                    found.add(node)
+                    pending += [each.source for each in self.incoming[node]]
+            self._upstream[flow.id] = found - {flow.target}
+        return self._upstream[flow.id]
+
+    @cached_property
+    def _upstream(self) -> dict[str, Collection[str]]:
+        return {}
+
+    def has_deadline(self, node: str) -> bool:
+        """Whether a timer runs while a token waits here: on the node, behind it, or on a scope around it."""
+        here = self.nodes[node]
+        if isinstance(here, State):
+            return any(isinstance(exit.trigger, Timer) for exit in here.exits)
+        events: list[CatchEvent | BoundaryEvent | StartEvent] = []
+        if isinstance(here, EventGateway):
+            targets = (self.nodes[flow.target] for flow in self.outgoing[node])
+            events += [target for target in targets if isinstance(target, CatchEvent)]
+        for scope in self.outwards(node):
+            events += [*self.boundaries[scope], *self.handlers[scope]]
+        return any(isinstance(event.trigger, Timer) for event in events)
+
+    def may_hear_in_parallel_items(self, signal: str) -> bool:
+        return any(not name.constant or name({}) == signal for name in self._signals_in_parallel_items)
+
+    @cached_property
+    def _signals_in_parallel_items(self) -> Sequence[Expression]:
+        parallel = {each.id for each in self.all(Activity) if each.loop and not each.loop.sequential}
+        return [
+            node.trigger.name
+            for node in self.nodes.values()
+            if isinstance(node, CatchEvent | BoundaryEvent | StartEvent)
+            and isinstance(node.trigger, Listener)
+            and node.trigger.kind is WaitKind.SIGNAL
+            and not parallel.isdisjoint(self.outwards(node.parent))
+        ]
+
     @cached_property
     def starts(self) -> Sequence[Start]:
         starts = []
@@ -121,6 +189,11 @@ class Graph:
             }
             for state in self.all(State)
         }
+
+    @cached_property
+    def audiences(self) -> Mapping[str, Audience | None]:
+        """For each state, who can send any of its events; None if anyone with access can."""
+        return {state: _audience(chain(*events.values())) for state, events in self.offers.items()}
 
     @cached_property
     def _takers(self) -> Mapping[str, Collection[str]]:
@@ -151,3 +224,12 @@ class Graph:
         """How a payload breaks the declaration of its event, message or signal, if there is one."""
         schema = self.events.get(name)
         return schema.violations(data) if schema else ()
+
+
+def _audience(transitions: Iterable[Transition]) -> Audience | None:
+    roles: set[str] = set()
+    for transition in transitions:
+        if transition.roles is None:
+            return None
+        roles |= transition.roles
+    return Audience(roles=tuple(sorted(roles)))

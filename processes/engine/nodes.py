@@ -22,13 +22,13 @@ class Broadcast(Struct, frozen=True, kw_only=True):
     key: Expression | None = None
     ttl: timedelta | None = None
     local: bool = False  # An instance-scoped signal.
-    asynchronous: bool = False  # The request's own waits hear it later, like everyone else's.
+    asynchronous: bool = False  # The request's own waits hear it only once the thrower has moved on.
     parameters: Sequence[Parameter] = ()  # They make the payload, which is otherwise empty.
 
 
 class ErrorThrow(Struct, frozen=True):
     code: Expression
-    parameters: Sequence[Parameter] = ()  # Variables that are set where the error is caught.
+    parameters: Sequence[Parameter] = ()  # They make the error's details.
 
 
 class Terminate(Struct, frozen=True):

@@ -64,3 +64,4 @@ class ErrorCatch(Struct, frozen=True):
 
     code: str = ""
     code_variable: str = ""  # Receives the code of the error that was caught.
+    parameters: Sequence[Parameter] = ()  # Read from `errorCode`, `errorMessage` and the error's details.

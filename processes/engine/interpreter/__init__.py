@@ -1,0 +1,61 @@
+"""The interpreter: what one stimulus does to one request. It reads no clock and changes no argument.
+
+`machine` steps a state machine's one token and `process` a BPMN process's tree of them. They share their
+waits, timers, names and admission checks.
+"""
+
+from datetime import UTC, datetime
+
+from messaging.codec import Data
+from processes.engine.decisions import Decision, WaitKind
+from processes.engine.errors import StepError
+from processes.engine.graph import Graph
+from processes.engine.interpreter import process
+from processes.engine.interpreter.machine import Machine
+from processes.engine.interpreter.run import Run
+from processes.engine.interpreter.tasks import job_variables
+from processes.engine.interpreter.tokens import Tree
+from processes.engine.nodes import WorkerTask
+from processes.engine.stimuli import Snapshot, Stimulus, Waiting
+
+_NO_TIME = datetime.min.replace(tzinfo=UTC)
+
+
+def step(graph: Graph, snapshot: Snapshot, stimulus: Stimulus, now: datetime) -> Decision:
+    """Raises NotAdmitted if the sender is at fault, and StepError if the flow cannot go on."""
+    if graph.is_state_machine:
+        return Machine(graph, snapshot, stimulus, now).step()
+    return process.step(Run(graph, snapshot, now), stimulus)
+
+
+def admit(graph: Graph, snapshot: Snapshot, stimulus: Stimulus, now: datetime) -> str:
+    """Check a client's event as `step` would, and name the transition or user task that takes it."""
+    if graph.is_state_machine:
+        return Machine(graph, snapshot, stimulus, now).admit_event().id
+    process.admit(Run(graph, snapshot, now), stimulus)
+    return stimulus.name
+
+
+def job_input(graph: Graph, snapshot: Snapshot, wait: Waiting) -> Data:
+    """The variables that a worker gets with a job."""
+    run = Run(graph, snapshot, _NO_TIME)
+    for token, _ in process.find(run, [wait]):
+        if isinstance(task := run.node(token), WorkerTask):
+            return job_variables(run, token, task)
+    raise StepError("INVALID_EVENT", f"The request has no job at {wait.node}.", node=wait.node)
+
+
+def waiting_at(graph: Graph, snapshot: Snapshot) -> list[str]:
+    """The node of each token that waits for something outside, so not for a join or for a child request.
+
+    It reads every branch.
+    """
+    if graph.is_state_machine:
+        return [snapshot.tokens["state"]] if snapshot.tokens["waits"] else []
+    tree = Tree(snapshot.tokens, snapshot.branches)
+    tree.read_all()
+    return [
+        token.node
+        for token in tree.tokens.values()
+        if token.waits and not tree.children(token) and all(w.kind is not WaitKind.CHILD for w in token.waits)
+    ]

@@ -1,0 +1,57 @@
+"""The checks on what a sender asks for, made before anything moves."""
+
+from collections.abc import Sequence
+
+from messaging.codec import Data, Json
+from processes.engine.actors import Actor
+from processes.engine.errors import NotAdmitted, StepError, Violation
+from processes.engine.graph import Graph
+from processes.engine.stimuli import Stimulus
+
+
+def first_data(graph: Graph, start: Stimulus) -> Data:
+    """The data with which a request begins, if it may begin."""
+    given = start.data or {}
+    by_client = not start.name and start.caught_above is None
+    if by_client and not _may_start(graph, start.actor):
+        raise NotAdmitted("FORBIDDEN", f"Your roles do not allow you to start {graph.key}.")
+    data = {**graph.defaults, **given}
+    violations = graph.start_schema.violations(given) if graph.start_schema and not start.name else ()
+    if violations := violations or _context_violations(graph, data):
+        fault = NotAdmitted if by_client else StepError
+        raise fault("INVALID_DATA", f"The data does not fit {graph.key}.", violations=violations)
+    return data
+
+
+def corrected_data(graph: Graph, correction: Stimulus) -> Data:
+    data = dict(correction.data)
+    if violations := _context_violations(graph, data):
+        raise NotAdmitted("INVALID_DATA", f"The data does not fit {graph.key}.", violations=violations)
+    return data
+
+
+def check_payload(graph: Graph, name: str, payload: Json) -> None:
+    if violations := graph.violations(name, payload):
+        raise NotAdmitted("INVALID_DATA", f"The data does not fit {name}.", violations=violations)
+
+
+def check_context(graph: Graph, data: Data) -> None:
+    if violations := _context_violations(graph, data):
+        problems = " ".join(f"{each.path}: {each.message}" for each in violations[:3])
+        raise StepError(
+            "INVALID_CONTEXT", f"The step would break the context's types. {problems}", violations=violations
+        )
+
+
+def not_waiting(stimulus: Stimulus) -> NotAdmitted:
+    what = stimulus.name or f"this {stimulus.cause.lower()}"
+    return NotAdmitted("INVALID_EVENT", f"The request is not waiting for {what}.")
+
+
+def _may_start(graph: Graph, actor: Actor) -> bool:
+    roles = graph.start_roles
+    return roles is None or not roles.isdisjoint(actor.roles) or actor.subject in graph.start_users
+
+
+def _context_violations(graph: Graph, data: Data) -> Sequence[Violation]:
+    return graph.context.violations(data) if graph.context else ()

@@ -1,0 +1,73 @@
+"""Gateways at which tokens wait for each other. Only tokens in the same scope are joined."""
+
+from collections.abc import Sequence
+
+from processes.engine.interpreter.run import Move, Run
+from processes.engine.interpreter.tokens import Token
+from processes.engine.nodes import EventSubprocess, InclusiveGateway
+
+
+def join_parallel(run: Run, token: Token) -> None:
+    """As in Flowable, it counts tokens, whichever flows they came by."""
+    needed = len(run.graph.incoming[token.node])
+    token.joined_by = run.came_by.get(token.id, "")
+    joined = _joined_with(run, token) if needed > 1 else [token]
+    if len(joined) >= needed:
+        _merge(run, token, joined)
+
+
+def join_inclusive(run: Run, token: Token) -> None:
+    token.joined_by = run.came_by.get(token.id, "")
+    if not _expects_more(run, token):
+        _merge(run, token, _joined_with(run, token))
+
+
+def release_inclusive(run: Run) -> None:
+    """The tokens that an inclusive gateway was waiting for may have gone another way."""
+    for token in [each for each in run.tree.tokens.values() if each.joined_by is not None]:
+        waits_there = run.tree.has(token) and isinstance(run.node(token), InclusiveGateway)
+        if waits_there and (not _expects_more(run, token) or _breaks_standstill(run, token)):
+            _merge(run, token, _joined_with(run, token))
+
+
+def _expects_more(run: Run, token: Token) -> bool:
+    """Flowable's rule: wait while any other token has a path to the gateway."""
+    upstream = [run.graph.upstream(flow) for flow in run.graph.incoming[token.node]]
+    return any(
+        other.joined_by is None
+        if other.node == token.node
+        else any(other.node in nodes for nodes in upstream)
+        for other in _siblings(run, token)
+    )
+
+
+def _breaks_standstill(run: Run, token: Token) -> bool:
+    """Inside a loop every join has a path to every other, and Flowable's rule leaves them all waiting.
+
+    Then BPMN's own rule decides: a token is not waited for if it could also come by a flow already used.
+    """
+    others = [each for each in _siblings(run, token) if not isinstance(run.node(each), EventSubprocess)]
+    if any(other.joined_by is None for other in others):
+        return False
+    used = {each.joined_by for each in _joined_with(run, token)}
+    for other in others:
+        flows = {flow.id for flow in run.graph.incoming[token.node] if other.node in run.graph.upstream(flow)}
+        if flows and flows.isdisjoint(used):
+            return False
+    return True
+
+
+def _siblings(run: Run, token: Token) -> Sequence[Token]:
+    return list(run.tree.children(run.tree.parent(token)))
+
+
+def _joined_with(run: Run, token: Token) -> list[Token]:
+    return [each for each in _siblings(run, token) if each.node == token.node and each.joined_by is not None]
+
+
+def _merge(run: Run, token: Token, joined: Sequence[Token]) -> None:
+    for other in joined:
+        if other is not token:
+            run.tree.remove(other)
+    token.joined_by = None
+    run.plan(token, Move.FINISH)

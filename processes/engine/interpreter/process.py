@@ -1,0 +1,114 @@
+"""One step of a BPMN process: take in the stimulus, let the tokens settle, and say what has changed."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec.structs import replace
+
+from processes.engine.decisions import Advance, WaitKind
+from processes.engine.errors import NotAdmitted, StepError
+from processes.engine.interpreter.admission import check_payload, corrected_data, first_data, not_waiting
+from processes.engine.interpreter.moves import settle
+from processes.engine.interpreter.run import Firing, Move, Run
+from processes.engine.interpreter.scopes import open_scope
+from processes.engine.interpreter.subscriptions import readdress
+from processes.engine.interpreter.tasks import take_result
+from processes.engine.interpreter.tokens import Token
+from processes.engine.interpreter.variables import as_variables, mapped_or_all
+from processes.engine.interpreter.waits import Wait, answers, no_wait_left
+from processes.engine.nodes import StartEvent
+from processes.engine.stimuli import Cause, Stimulus, Waiting
+from processes.engine.triggers import Listener
+
+
+def step(run: Run, stimulus: Stimulus) -> Advance:
+    if stimulus.cause is Cause.START:
+        _start(run, stimulus)
+    elif stimulus.cause is Cause.CORRECTION:
+        run.variables.data = corrected_data(run.graph, stimulus)
+        readdress(run)
+    else:
+        for token, wait in admit(run, stimulus):
+            _answer(run, token, wait, stimulus)
+    settle(run)
+    return _advance(run, stimulus.name if stimulus.cause is Cause.EVENT else "")
+
+
+def admit(run: Run, stimulus: Stimulus) -> Sequence[tuple[Token, Wait]]:
+    """The waits that a stimulus answers, oldest first. Only a signal answers more than one."""
+    found = [(token, wait) for token, wait in find(run, stimulus.waits) if answers(stimulus.cause, wait)]
+    if stimulus.cause is Cause.EVENT:
+        found = [(token, wait) for token, wait in found if token.node == stimulus.name]
+    if not found:
+        raise not_waiting(stimulus)
+    if stimulus.cause in (Cause.EVENT, Cause.MESSAGE, Cause.SIGNAL):
+        check_payload(run.graph, stimulus.name, {} if stimulus.data is None else stimulus.data)
+    return found if stimulus.cause is Cause.SIGNAL else found[:1]
+
+
+def find(run: Run, waits: Collection[Waiting]) -> list[tuple[Token, Wait]]:
+    run.tree.read_many({waiting.branch for waiting in waits})
+    numbers = {waiting.number for waiting in waits}
+    found = [(token, wait) for token, wait in run.tree.all_waits() if wait.number in numbers]
+    return sorted(found, key=lambda each: each[1].number)
+
+
+def _start(run: Run, stimulus: Stimulus) -> None:
+    start = run.graph.nodes.get(stimulus.name or run.graph.initial)
+    if not isinstance(start, StartEvent):
+        fault = NotAdmitted if stimulus.caught_above is None else StepError
+        raise fault("INVALID_EVENT", f"{run.graph.key} starts only on a message, a signal or a timer.")
+    if stimulus.name and isinstance(start.trigger, Listener):
+        stimulus = replace(
+            stimulus, data=mapped_or_all(start.trigger.parameters, as_variables(stimulus.data))
+        )
+    run.variables.data = first_data(run.graph, stimulus)
+    if start.initiator:
+        run.variables.data[start.initiator] = stimulus.actor.subject
+    run.tree.trunk.caught_above = stimulus.caught_above
+    open_scope(run, run.tree.root, start.id, {})
+
+
+def _answer(run: Run, token: Token, wait: Wait, stimulus: Stimulus) -> None:
+    if wait.kind in (WaitKind.MESSAGE, WaitKind.SIGNAL, WaitKind.TIMER):
+        run.plan(token, Firing(wait, as_variables(stimulus.data)))
+    elif wait.kind is WaitKind.ASYNC:
+        run.close(token, wait)
+        run.came_by[token.id] = wait.came_by
+        run.plan(token, Move.LEAVE if wait.leaving else Move.BEGIN)
+    else:
+        try:
+            take_result(run, token, stimulus)
+        except StepError as error:
+            error.node = error.node or token.node
+            raise
+
+
+def _advance(run: Run, transition: str) -> Advance:
+    trunk, opened = run.tree.trunk, run.waits.opened
+    trunk.last_wait = run.waits.last
+    tokens, branches = run.tree.write()
+    state = _oldest_waiting(trunk.tokens) or run.last_node
+    if run.tree.children(run.tree.root) and not trunk.open_waits:
+        raise no_wait_left(state)
+    return Advance(
+        tokens=tokens,
+        state=state,
+        data=None if run.variables.data is run.request.data else run.variables.data,
+        branches=branches,
+        opened=list(opened.values()),
+        closed=run.waits.closed,
+        throws=run.throws,
+        # A task that was interrupted within the step has made its call, but nobody waits for the reply.
+        commands=[each if each.wait in opened else replace(each, wait=None) for each in run.commands],
+        children=[child for child in run.children if child.wait in opened],
+        ending=run.ending,
+        transition=transition,
+        path=list(run.path),
+    )
+
+
+def _oldest_waiting(trunk: Sequence[Token]) -> str:
+    """A parallel multi-instance activity stands for its items. Tokens at a join count last."""
+    parents = {token.parent for token in trunk}
+    leaves = [token for token in trunk if token.id not in parents]
+    return min(leaves, key=lambda token: (token.joined_by is not None, token.id)).node if leaves else ""

@@ -1,0 +1,128 @@
+"""The working state of one BPMN step, and the moves from which every behaviour is built."""
+
+from collections import deque
+from datetime import datetime, timedelta
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from messaging.codec import Data
+from processes.engine.actors import Audience
+from processes.engine.decisions import MAX_NAME_LENGTH, Child, Command, Ending, Throw, WaitKind
+from processes.engine.elements import Node
+from processes.engine.graph import Graph
+from processes.engine.interpreter.tokens import Token, Tree
+from processes.engine.interpreter.variables import Variables
+from processes.engine.interpreter.waits import Names, Wait, Waits
+from processes.engine.stimuli import Snapshot
+
+
+class Move(Enum):
+    """A token's way through a node. It may wait between any two of these."""
+
+    ENTER = auto()
+    BEGIN = auto()  # Past `async`.
+    FINISH = auto()
+    LEAVE = auto()  # Past `asyncLeave`.
+
+
+class Firing(Struct):
+    """A message, signal or timer that reaches one of a token's waits."""
+
+    wait: Wait
+    payload: Data
+
+
+class Run:
+    """Behaviours put moves on the agenda, which is worked off in order, so no model makes them recurse."""
+
+    def __init__(self, graph: Graph, snapshot: Snapshot, now: datetime) -> None:
+        self.graph = graph
+        self.request = snapshot
+        self.now = now
+        self.tree = Tree(snapshot.tokens, snapshot.branches)
+        self.variables = Variables(snapshot, self.tree)
+        self.waits = Waits(self.tree.trunk.last_wait)
+        self.agenda: deque[tuple[Token, Move | Firing]] = deque()
+        self.afterwards: list[tuple[Token, Firing]] = []  # For when the agenda is done.
+        self.came_by: dict[int, str] = {}  # The flow that each new token came by.
+        self.throws: list[Throw] = []
+        self.commands: list[Command] = []
+        self.children: list[Child] = []
+        self.path: dict[str, None] = {}
+        self.ending: Ending | None = None
+        self.last_node = ""  # Where a token last ended.
+
+    def node(self, token: Token) -> Node:
+        return self.graph.nodes[token.node]
+
+    def names(self, token: Token) -> Names:
+        return self.variables.seen_by(token)
+
+    def plan(self, token: Token, move: Move | Firing) -> None:
+        self.agenda.append((token, move))
+
+    def place(self, node: str, scope: Token, *, own_branch: bool = False) -> Token:
+        """Put a new token at a node, which it will enter in its turn."""
+        token = self.tree.add(node, scope, own_branch=own_branch)
+        self.plan(token, Move.ENTER)
+        return token
+
+    def wait(
+        self,
+        token: Token,
+        kind: WaitKind,
+        name: str,
+        *,
+        label: str = "",
+        stuck_after: timedelta | None = None,
+        audience: Audience | None = None,
+    ) -> Wait:
+        label = (label or self.node(token).name)[:MAX_NAME_LENGTH]
+        wait = self.waits.open(
+            kind,
+            token.node,
+            name,
+            branch=token.branch,
+            label=label,
+            stuck_after=stuck_after,
+            audience=audience,
+        )
+        self.tree.attach(token, wait)
+        return wait
+
+    def close(self, token: Token, wait: Wait) -> None:
+        self.tree.detach(token, wait)
+        self.waits.close(wait)
+
+    def empty(self, scope: Token) -> None:
+        """Cancel every token inside this one."""
+        inside = list(self.tree.children(scope)) if scope.holds else []
+        for token in inside:
+            inside += self.tree.children(token)
+        for token in reversed(inside):
+            self._close_all(token)
+            self.tree.remove(token)
+
+    def stop(self, token: Token) -> None:
+        """End all that a token has under way. The token itself stays."""
+        self.empty(token)
+        self._close_all(token)
+        token.loop = None
+
+    def complete(self, token: Token) -> None:
+        """The token's node is done: nothing can interrupt it any more, and it moves on in its turn."""
+        self.stop(token)
+        self.plan(token, Move.FINISH)
+
+    def cancel(self, token: Token) -> None:
+        self.stop(token)
+        self.tree.remove(token)
+
+    def end(self, ending: Ending) -> None:
+        self.stop(self.tree.root)
+        self.ending = ending
+
+    def _close_all(self, token: Token) -> None:
+        while token.waits:
+            self.close(token, token.waits[0])

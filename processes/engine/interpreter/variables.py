@@ -1,0 +1,92 @@
+"""BPMN variables, scoped as in Flowable: the request's data, under those of subprocesses and loops."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from messaging.codec import Data, Json, canonical
+from processes.engine.interpreter.tokens import Token, Tree
+from processes.engine.interpreter.waits import Names
+from processes.engine.stimuli import Snapshot
+from processes.engine.triggers import Parameter
+
+
+class Variables:
+    """The request's data is copied when it first changes, so `data is request.data` until then."""
+
+    def __init__(self, request: Snapshot, tree: Tree) -> None:
+        self.request = request
+        self.tree = tree
+        self.data = request.data
+
+    def seen_by(self, token: Token) -> Names:
+        return _View(self, token)
+
+    def holder(self, token: Token, name: str) -> Data:
+        """The nearest scope that has the variable, else the request's data."""
+        for scope in self.tree.outwards(token):
+            if name in scope.variables:
+                return scope.variables
+        return self.data
+
+    def assign(self, token: Token, values: Data) -> None:
+        for name, value in values.items():
+            holder = self.holder(token, name)
+            if name in holder and _same(holder[name], value):
+                continue
+            if holder is self.request.data:
+                holder = self.data = dict(holder)
+            holder[name] = value
+
+
+class _View(Mapping[str, Json]):
+    """What a token's expressions read. The built-in `execution` can be looked up, but is not listed."""
+
+    __slots__ = ("token", "variables")
+
+    def __init__(self, variables: Variables, token: Token) -> None:
+        self.variables = variables
+        self.token = token
+
+    def __getitem__(self, name: str) -> Json:
+        holder = self.variables.holder(self.token, name)
+        return self._execution() if name == "execution" and name not in holder else holder[name]
+
+    def __iter__(self) -> Iterator[str]:
+        names = dict.fromkeys(self.variables.data)
+        for scope in self.variables.tree.outwards(self.token):
+            names |= scope.variables
+        return iter(names)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def _execution(self) -> Data:
+        request = self.variables.request
+        return {
+            "id": f"{request.id}:{self.token.id}",
+            "processInstanceId": request.id,
+            "processBusinessKey": request.business_key,
+            "processInstanceBusinessKey": request.business_key,
+            "currentActivityId": self.token.node,
+            "activityId": self.token.node,
+        }
+
+
+def mapped(parameters: Sequence[Parameter], names: Names) -> Data:
+    return {
+        each.target: names.get(each.source) if isinstance(each.source, str) else each.source(names)
+        for each in parameters
+    }
+
+
+def mapped_or_all(parameters: Sequence[Parameter], names: Names) -> Data:
+    return mapped(parameters, names) if parameters else dict(names)
+
+
+def as_variables(payload: Json) -> Data:
+    """Only an object brings variables."""
+    return payload if isinstance(payload, dict) else {}
+
+
+def _same(old: Json, new: Json) -> bool:
+    # In Python, true equals 1.
+    return bool(old == new) and canonical(old) == canonical(new)

@@ -1,0 +1,193 @@
+"""Waits as the tokens remember them, and the record of those that one step opens and closes."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from msgspec import Struct, to_builtins
+from msgspec.structs import replace
+
+from messaging.codec import Json, encode, normalise
+from processes.engine.actors import Audience
+from processes.engine.decisions import MAX_NAME_LENGTH, Opened, WaitKind
+from processes.engine.errors import StepError
+from processes.engine.expressions import Expression
+from processes.engine.schedules import Schedule
+from processes.engine.stimuli import Cause
+from processes.engine.triggers import NEVER, Listener, Timer, TimerForm
+
+Names = Mapping[str, Json]
+
+UNHEARD_AFTER = timedelta(hours=24)
+HELD_AFTER = timedelta(hours=24)
+UNCLAIMED_AFTER = timedelta(minutes=5)
+
+
+class Wait(Struct, omit_defaults=True):
+    """Stored as a JSON object, without the fields that are at their default."""
+
+    number: int
+    kind: WaitKind
+    origin: str = ""  # What declares it, if not the node where the token is: an event, or a transition.
+    position: int = 0  # Which of a state's exits, or which of its origin's commands.
+    name: str = ""  # Of a message or signal, as worked out.
+    key: str | None = None
+    due: datetime | None = None
+    cycle: str = ""  # A cycle as it was worked out at first, so that later data does not change it.
+    until: datetime | None = None
+    fired: int = 0
+    kept: dict[str, Json] | None = None  # The `event` and `actor` that its expressions will read again.
+    came_by: str = ""  # Of an async wait before a node: the flow by which the token came.
+    leaving: bool = False  # Of an async wait after a node.
+
+
+class Address(Struct, frozen=True):
+    """The name and key of a message or signal, worked out."""
+
+    name: str
+    key: str | None
+    blank: bool
+
+    def is_that_of(self, wait: Wait) -> bool:
+        return (self.name, self.key) == (wait.name, wait.key)
+
+
+class Waits:
+    """Numbers the waits, and notes what the step's caller must hear of them."""
+
+    __slots__ = ("closed", "last", "opened")
+
+    def __init__(self, last: int) -> None:
+        self.last = last
+        self.opened: dict[int, Opened] = {}
+        self.closed: list[int] = []
+
+    def open(
+        self,
+        kind: WaitKind,
+        node: str,
+        name: str,
+        *,
+        branch: int = 0,
+        label: str = "",
+        stuck_after: timedelta | None = None,
+        audience: Audience | None = None,
+    ) -> Wait:
+        self.last = number = self.last + 1
+        self.opened[number] = Opened(
+            number, branch, node, kind, name, stuck_after=stuck_after, audience=audience, label=label
+        )
+        return Wait(number, kind)
+
+    def listen(
+        self,
+        listener: Listener,
+        address: Address,
+        node: str,
+        *,
+        branch: int = 0,
+        label: str = "",
+        stuck_after: timedelta | None = None,
+        optional: bool = False,
+    ) -> Wait:
+        self.last = number = self.last + 1
+        self.opened[number] = Opened(
+            number,
+            branch,
+            node,
+            listener.kind,
+            address.name,
+            key=address.key,
+            blank=address.blank,
+            local=listener.local,
+            stuck_after=stuck_after,
+            label=label,
+            optional=optional,
+        )
+        return Wait(number, listener.kind, name=address.name, key=address.key)
+
+    def arm(self, wait: Wait, node: str, *, branch: int = 0, label: str = "", optional: bool = False) -> Wait:
+        """Open a timer wait that `first_due` or `next_due` has planned."""
+        self.last = wait.number = self.last + 1
+        self.opened[wait.number] = Opened(
+            wait.number, branch, node, WaitKind.TIMER, node, due_at=wait.due, label=label, optional=optional
+        )
+        return wait
+
+    def close(self, wait: Wait) -> None:
+        if self.opened.pop(wait.number, None) is None:
+            self.closed.append(wait.number)
+
+
+def answers(cause: Cause, wait: Wait) -> bool:
+    return wait.kind.name == ("PERSON" if cause is Cause.EVENT else cause)
+
+
+def to_json(document: Struct) -> Json:
+    return to_builtins(document, builtin_types=(Decimal,))
+
+
+def no_wait_left(node: str) -> StepError:
+    return StepError(
+        "NO_WAIT",
+        f"The request would stay at {node} for ever: nothing could move it on from there.",
+        node=node,
+    )
+
+
+def patience(*choices: timedelta | None) -> timedelta | None:
+    """The first `stuck_after` that is set, with None for never."""
+    for choice in choices:
+        if choice is not None:
+            return None if choice == NEVER else choice
+    return None
+
+
+def address_of(name: Expression, key: Expression | None, names: Names) -> Address:
+    text = short_text(name, names)
+    key_text = None if key is None else short_text(key, names)
+    blank = _is_blank(name, text, names) or (key is not None and _is_blank(key, key_text, names))
+    return Address(text, key_text, blank)
+
+
+def short_text(expression: Expression, names: Names) -> str:
+    return as_name(expression(names), expression)
+
+
+def as_name(value: Json, origin: Expression) -> str:
+    """A name or key. Null gives the empty text, and a whole number gives its digits."""
+    if isinstance(value, dict | list):
+        raise StepError("EVALUATION_ERROR", f"`{origin.source}` must give text or a number.")
+    text = value if isinstance(value, str) else "" if value is None else encode(normalise(value)).decode()
+    if len(text) > MAX_NAME_LENGTH:
+        message = f"`{origin.source}` gives more than the limit of {MAX_NAME_LENGTH} characters."
+        raise StepError("NAME_TOO_LONG", message)
+    return text
+
+
+def _is_blank(expression: Expression, text: str | None, names: Names) -> bool:
+    return not text or expression.has_blank_part(names)
+
+
+def first_due(timer: Timer, names: Names, now: datetime) -> Wait | None:
+    """The timer's first occurrence, if it has one."""
+    value = timer.value(names)
+    try:
+        due = timer.schedule(value).first(now)
+        until = Schedule.date(timer.until(names)).first(now) if timer.until else None
+    except (ValueError, OverflowError) as error:
+        raise StepError("INVALID_TIMER", f"The timer `{timer.value.source}` cannot be set: {error}") from None
+    cycle = str(value) if timer.form is TimerForm.CYCLE else ""
+    return _unless_past(Wait(0, WaitKind.TIMER, due=due, cycle=cycle, until=until))
+
+
+def next_due(timer: Timer, last: Wait) -> Wait | None:
+    """The occurrence after `last`, counted from when that was due, so that each fires once."""
+    if not last.cycle or last.due is None:
+        return None
+    due = timer.schedule(last.cycle).following(last.due, last.fired + 1)
+    return _unless_past(replace(last, due=due, fired=last.fired + 1))
+
+
+def _unless_past(wait: Wait) -> Wait | None:
+    return None if wait.due is None or (wait.until and wait.due > wait.until) else wait
