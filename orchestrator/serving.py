@@ -4,6 +4,7 @@ The children read their settings from the environment, as it is when `serve` is 
 """
 
 import argparse
+import copy
 import ipaddress
 import logging
 import multiprocessing
@@ -81,7 +82,7 @@ def serve(bind: Address, workers: int | None = None) -> None:
         respawn_failed_workers=True,
         workers_kill_timeout=GRACE_SECONDS,
         log_level=LogLevels.error,
-        log_dictconfig={**settings.LOGGING, "loggers": dict(settings.LOGGING["loggers"])},
+        log_dictconfig=copy.deepcopy(settings.LOGGING),
     )
     connections.close_all()
     worker = Supervisor(_work, stopping=lambda: web.interrupt_signal)

@@ -87,7 +87,7 @@ def _verified_claims(token: str) -> dict[str, Any]:
             issuer=settings.JWT_ISSUER,
             audience=settings.JWT_AUDIENCE,
             # A provider whose clock is a second ahead issues tokens "in the future".
-            options={"require": ["exp", "iss", "aud"], "verify_iat": False},
+            options={"require": ["exp", "iss", "aud"], "verify_iat": False, "verify_sub": False},
         )
     except (jwt.InvalidTokenError, OverflowError, RecursionError, TypeError) as error:
         raise Unauthenticated(_REASONS.get(type(error), "The token is not a well-formed JWT.")) from None
