@@ -51,7 +51,7 @@ def _parse_xml(source: bytes) -> etree._Element:
         return etree.fromstring(source, parser)
     except etree.XMLSyntaxError as error:
         if "Excessive depth" in error.msg:
-            raise _too_deep(error.lineno) from None
+            raise _too_deep(error.lineno or 1) from None
         raise Unreadable(error.lineno or 1, "WP-XML", f"This is not well-formed XML: {error.msg}.") from None
 
 

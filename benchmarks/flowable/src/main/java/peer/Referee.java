@@ -26,7 +26,7 @@ import org.springframework.web.bind.annotation.RestController;
 class Referee {
     record Step(String verb, String name, String token, Map<String, Object> variables, Instant now) {}
 
-    record Token(String id, String activity, boolean loopRoot) {}
+    record Token(String id, String activity, boolean active, boolean loopRoot) {}
 
     record Instance(String id, String key, String parent, boolean ended, List<Token> tokens,
                     Map<String, Object> variables) {}
@@ -111,7 +111,8 @@ class Referee {
         List<Token> tokens = runtime.createExecutionQuery().processInstanceId(instance.getId())
                 .onlyChildExecutions().list().stream().map(ExecutionEntity.class::cast)
                 .sorted((a, b) -> a.getStartTime().compareTo(b.getStartTime()))
-                .map(each -> new Token(each.getId(), each.getActivityId(), each.isMultiInstanceRoot())).toList();
+                .map(each -> new Token(each.getId(), each.getActivityId(), each.isActive(), each.isMultiInstanceRoot()))
+                .toList();
         boolean ended = instance.getEndTime() != null;
         return new Instance(instance.getId(), instance.getProcessDefinitionKey(), instance.getSuperProcessInstanceId(),
                 ended, tokens, new HashMap<>(ended ? instance.getProcessVariables() : runtime.getVariables(instance.getId())));
