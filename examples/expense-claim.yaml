@@ -1,0 +1,83 @@
+process: ExpenseClaim
+description: An employee asks to be paid back. A manager decides on all but small amounts, and the bank confirms.
+
+context:
+  amount: decimal
+  purpose: string
+  submissions: integer
+  approver: string?
+  remark: string?
+  bank_reference: string?
+  paid_at: datetime?
+
+# A claimant states the amount and the purpose. Every other field is the flow's to set.
+start:
+  inputSchema:
+    type: object
+    properties:
+      amount: {type: number, exclusiveMinimum: 0, multipleOf: 0.01}
+      purpose: {type: string, maxLength: 200}
+    required: [amount]
+    additionalProperties: false
+
+events:
+  Submit: {payload: {}}
+  Amend: {payload: {amount: decimal}}
+  Withdraw: {payload: {}}
+  Approve: {payload: {}}
+  SendBack: {payload: {remark: string}}
+  Reject: {payload: {remark: "string?"}}
+  PaymentConfirmed: {payload: {reference: "string?"}}
+
+initial_state: draft
+
+states:
+  draft:
+    on:
+      Submit:
+        - to: paying
+          guard: request.data.amount <= 25
+          update_context: {submissions: increment}
+        - to: review
+          update_context: {submissions: increment}
+      Amend:
+        guard: event.data.amount > 0
+        update_context: {amount: event.data.amount}
+      Withdraw: withdrawn
+    after:
+      P30D: withdrawn
+
+  review:
+    stuck_after: P3D
+    on:
+      Approve:
+        to: paying
+        allowedRoles: [manager]
+        guard: actor.subject != request.owner
+        update_context: {approver: actor.subject}
+      SendBack:
+        to: draft
+        allowedRoles: [manager]
+        update_context: {remark: event.data.remark}
+      Reject:
+        to: rejected
+        allowedRoles: [manager]
+        update_context:
+          remark: event.data.remark ?? null
+      Withdraw: withdrawn
+    after:
+      P14D: draft
+
+  # The bank's confirmation is a message, addressed by the claim's business key or its id.
+  paying:
+    stuck_after: P2D
+    on_message:
+      PaymentConfirmed:
+        to: paid
+        update_context:
+          bank_reference: event.data.reference ?? null
+          paid_at: now
+
+  paid: {terminal: true}
+  rejected: {terminal: true}
+  withdrawn: {terminal: true}

@@ -1,0 +1,61 @@
+"""From the bytes of a flow file to its graphs, or to everything that is wrong with it."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import PurePath
+
+from msgspec import Struct
+
+from processes.engine.findings import Finding, Severity
+from processes.engine.graph import Graph
+
+MAX_FILE_BYTES = 5 * 1024 * 1024
+
+
+class Format(StrEnum):
+    YAML = "yaml"
+    BPMN = "bpmn"
+
+
+_ENDINGS = {
+    ".yaml": Format.YAML,
+    ".yml": Format.YAML,
+    ".bpmn": Format.BPMN,
+    ".bpmn2": Format.BPMN,
+    ".xml": Format.BPMN,
+}
+
+
+class Reading(Struct, frozen=True):
+    """A file with an error has no graphs. Findings are in the order of their lines."""
+
+    graphs: Sequence[Graph]
+    findings: Sequence[Finding]
+
+    @property
+    def valid(self) -> bool:
+        return all(finding.severity is not Severity.ERROR for finding in self.findings)
+
+
+def format_of(filename: str | PurePath) -> Format:
+    try:
+        return _ENDINGS[PurePath(filename).suffix.lower()]
+    except KeyError:
+        raise ValueError(f"The name of a flow file must end in one of: {', '.join(_ENDINGS)}.") from None
+
+
+def read(source: bytes, format: Format) -> Reading:
+    if len(source) > MAX_FILE_BYTES:
+        return Reading(
+            (), [Finding(1, "WP-TOO-LARGE", "The file is larger than the limit of 5 MiB. Split the flow.")]
+        )
+    if format == Format.YAML:
+        from processes.engine.yaml.flows import read_yaml
+
+        graphs, findings = read_yaml(source)
+    else:
+        from processes.engine.bpmn import read_bpmn
+
+        graphs, findings = read_bpmn(source)
+    reading = Reading(graphs, sorted(set(findings)))
+    return reading if reading.valid else Reading((), reading.findings)

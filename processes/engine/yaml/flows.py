@@ -1,0 +1,75 @@
+"""A whole YAML flow."""
+
+import re
+
+from processes.engine.findings import Finding
+from processes.engine.graph import Graph
+from processes.engine.yaml.declarations import read_context, read_events, read_input_schema
+from processes.engine.yaml.loading import Item, load
+from processes.engine.yaml.report import Report, quote
+from processes.engine.yaml.scopes import Scope
+from processes.engine.yaml.states import read_state
+from processes.engine.yaml.transitions import Names, Site
+
+_REQUIRED = ("process", "initial_state", "states")
+_KEYS = (
+    *_REQUIRED,
+    *(
+        "events",
+        "context",
+        "start",
+        "unique_business_key",
+        "description",
+        "spec_version",
+        "rigor_spec_version",
+    ),
+)
+_FLOW_KEY = re.compile(r"\w[\w.-]*")
+
+
+def read_yaml(source: bytes) -> tuple[list[Graph], list[Finding]]:
+    """The graph is fit to run only if no finding is an error."""
+    document, findings = load(source, duplicate_codes={("events",): "EV-001"})
+    report = Report(findings)
+    return [_graph(document, report)] if document else [], report.findings
+
+
+def _graph(document: Item, report: Report) -> Graph:
+    fields = report.fields(document, _KEYS, _REQUIRED)
+    report.text(fields.get("rigor_spec_version"))
+    start = report.fields(fields.get("start"), ("allowedRoles", "inputSchema"))
+    context, defaults = read_context(fields.get("context"), report)
+    events = read_events(fields.get("events"), report)
+    states = report.entries(fields.get("states"), "a map of states by name")
+    names, scope = Names(states, report), Scope(report, context)
+    initial = names.state(fields.get("initial_state"))
+    key = _flow_key(fields.get("process"), report)
+    return Graph(
+        key=key,
+        name=key,
+        line=fields.get("process", document).line,
+        documentation=report.text(fields.get("description")),
+        spec_version=report.name(fields.get("spec_version")),
+        unique_business_key=report.flag(fields.get("unique_business_key")),
+        context=context,
+        defaults=defaults,
+        events=events,
+        start_roles=report.roles(start.get("allowedRoles")),
+        start_schema=read_input_schema(start["inputSchema"], report) if "inputSchema" in start else None,
+        initial=initial,
+        nodes={
+            name: read_state(item, Site(names, scope, name, name), events, initial=name == initial)
+            for name, item in states.items()
+        },
+    )
+
+
+def _flow_key(item: Item | None, report: Report) -> str:
+    key = report.name(item)
+    if item and key and not _FLOW_KEY.fullmatch(key):
+        report.error(
+            item,
+            "WP-NAME",
+            f"The flow key {quote(key)} appears in URLs. Use letters, digits, `_`, `-` and `.`.",
+        )
+    return key

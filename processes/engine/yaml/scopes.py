@@ -1,0 +1,176 @@
+"""Guards, updates and inputs, compiled and checked against the names that they can read where they stand."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from messaging.codec import Data
+from processes.engine.expressions import Expression, ExpressionError, compile_guard, compose
+from processes.engine.expressions.syntax import path_of
+from processes.engine.schemas import TYPES, Schema, object_document
+from processes.engine.yaml.inference import MISMATCH, Inference, fits, kinds, type_of, wording
+from processes.engine.yaml.loading import Item
+from processes.engine.yaml.report import Report, key_of, quote
+
+Typed = tuple[Expression, Data]
+
+_ROOTS = ("event.", "context.", "request.", "actor.")
+_LIKE_EXPRESSION = re.compile(r"[-+*/({]\s*(event|context|request|actor)\.[^\W\d]")
+_TEXT = TYPES["string"]
+_ACTOR = object_document(
+    {"subject": _TEXT, "roles": {"type": "array", "items": _TEXT}, "businessScope": _TEXT}, ()
+)
+_BROKEN: Typed = (compose(None), {})
+
+
+@dataclass(frozen=True)
+class Scope:
+    report: Report
+    context: Schema | None  # None if it is free-form.
+    payload: Data | None = None  # The schema of `event.data`; None where there is no event.
+
+    @property
+    def _names(self) -> Mapping[str, Data]:
+        data = self.context.document if self.context else TYPES["object"]
+        request = {"id": _TEXT, "businessKey": {"type": ["string", "null"]}, "owner": _TEXT, "data": data}
+        names = {
+            "request": object_document(request, ()),
+            "context": data,
+            "actor": _ACTOR,
+            "now": TYPES["datetime"],
+        }
+        if self.payload is not None:
+            names["event"] = object_document({"data": self.payload, "payload": self.payload}, ())
+        return names
+
+    def condition(self, item: Item | None) -> Expression | None:
+        if item is None:
+            return None
+        if item.height:
+            self.report.misshapen(item, "one expression, in quotes if it starts with a bracket")
+            return None
+        expression, found = self._compile(
+            item, item.text.lower() if isinstance(item.value, bool) else item.text
+        )
+        Inference(self._names, item, self.report).demand(
+            item.key, found, {"boolean"}, "Compare it with something."
+        )
+        return expression
+
+    def input(self, item: Item | None) -> Expression | None:
+        if item and item.value is None:
+            self.report.misshapen(item, "a map of what to send; without `input`, all of the data is sent")
+        return self._value(item)[0] if item else None
+
+    def text(self, item: Item | None) -> Expression | None:
+        """A value that is used as text, such as a key."""
+        if item is None:
+            return None
+        if not item.text.startswith(_ROOTS):
+            self._warn_if_like_expression(item)
+            return compose(self.report.name(item))
+        expression, found = self._compile(item, item.text)
+        Inference(self._names, item, self.report).demand(
+            item.key, found, {"string", "integer", "number", "boolean"}
+        )
+        return expression
+
+    def date(self, item: Item) -> Expression | None:
+        """An expression that gives a time, or None if `item` is not an expression."""
+        if not item.text.startswith(_ROOTS):
+            return None
+        expression, found = self._compile(item, item.text)
+        if not fits(found, TYPES["datetime"]):
+            self.report.error(
+                item, MISMATCH, f"A timer needs datetime, but gets {wording(found)}. Use such a field."
+            )
+        return expression
+
+    def updates(self, item: Item | None, guarded: bool) -> dict[str, Expression]:
+        entries = self.report.entries(item, "a map of `field: value`")
+        updates = {name: self._update(entry, self.field(key_of(entry))) for name, entry in entries.items()}
+        if not guarded:
+            for name, expression in updates.items():
+                self._warn_if_absent(entries[name], expression)
+        return updates
+
+    def field(self, item: Item) -> Data:
+        """The type of a field that is written to."""
+        name = self.report.name(item)
+        declared: Mapping[str, Data] = self.context.document["properties"] if self.context else {}
+        if self.context and name and name not in declared:
+            advice = self.report.suggest(name, declared, "Declare it there.")
+            self.report.error(
+                item, "RIGOR-DSL-006", f"The field {quote(name)} is not declared in `context`. {advice}"
+            )
+        elif "." in name and name not in declared:
+            self.report.error(
+                item, "RIGOR-DSL-004", f"{quote(name)} is a path. Name a top-level field, without a prefix."
+            )
+        return declared.get(name, {})
+
+    def _update(self, item: Item, target: Data) -> Expression:
+        if item.value == "increment":
+            field = item.key.replace("\\", "\\\\").replace("'", "\\'")
+            counter = (
+                f"context.{field}" if field.isascii() and field.isidentifier() else f"context['{field}']"
+            )
+            if not fits(type_of(1), target):
+                self._mismatch(item, target, "cannot be incremented")
+            return Scope(self.report, None)._compile(item, f"({counter} ?? 0) + 1")[0]
+        # Where a literal text could only be wrong, `2 * context.total` can only be an expression.
+        if (
+            isinstance(item.value, str)
+            and "string" not in kinds(target)
+            and _LIKE_EXPRESSION.search(item.value)
+        ):
+            expression, found = self._compile(item, item.value)
+        else:
+            expression, found = self._value(item)
+        if not fits(found, target):
+            self._mismatch(item, target, f"is given {wording(found)}")
+        elif (
+            found and target and expression.constant and (wrong := Schema(target).violations(expression({})))
+        ):
+            self._mismatch(item, target, f"{wrong[0].message[0].lower()}{wrong[0].message[1:-1]}")
+        return expression
+
+    def _mismatch(self, item: Item, target: Data, problem: str) -> None:
+        advice = (
+            "Put the value in quotes"
+            if "string" in kinds(target) and type(item.value) is int
+            else "Change the value"
+        )
+        message = f"{quote(item.key)} is declared as {wording(target)}, but {problem}. {advice}, or change the type."
+        self.report.error(item, MISMATCH, message)
+
+    def _value(self, item: Item) -> Typed:
+        if isinstance(item.value, dict):
+            return compose({key: self._value(part)[0] for key, part in item.value.items()}), TYPES["object"]
+        if isinstance(item.value, list):
+            return compose([self._value(part)[0] for part in item.value]), {"type": "array"}
+        if item.text == "now" or item.text.startswith(_ROOTS):
+            return self._compile(item, item.text)
+        self._warn_if_like_expression(item)
+        return compose(item.value), type_of(item.value)
+
+    def _compile(self, item: Item, text: str) -> Typed:
+        try:
+            expression = compile_guard(text.strip())
+        except ExpressionError as error:
+            self.report.error(item, "WP-EXPRESSION", str(error))
+            return _BROKEN
+        assert expression.tree is not None
+        return expression, Inference(self._names, item, self.report).infer(expression.tree)
+
+    def _warn_if_like_expression(self, item: Item) -> None:
+        if _LIKE_EXPRESSION.search(item.text) and "://" not in item.text:
+            advice = "To have it worked out, begin it with `event.`, `context.`, `request.` or `actor.`."
+            self.report.warn(item, "WP-LITERAL", f"{quote(item.text)} is taken as literal text. {advice}")
+
+    def _warn_if_absent(self, item: Item, expression: Expression) -> None:
+        match expression.tree and path_of(expression.tree), self.payload:
+            case ("event", _, name), {"properties": dict(declared)} as payload:
+                if name in declared and name not in payload.get("required", ()):
+                    message = f"The step fails if the optional {quote(name)} is not sent. Write `{item.text} ?? null`."
+                    self.report.warn(item, "WP-MAY-BE-ABSENT", message)

@@ -1,0 +1,146 @@
+"""The transitions written under one state, and the calls that they make."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from processes.engine.decisions import MAX_NAME_LENGTH
+from processes.engine.states import Action, Emit, Transition
+from processes.engine.yaml.loading import Item
+from processes.engine.yaml.report import Fields, Report, quote, several
+from processes.engine.yaml.scopes import Scope
+
+_TRANSITION_KEYS = ("to", "guard", "update_context", "actions", "emit_command")
+_ACTION_KEYS = ("integration", "input", "result", "on_refused")
+_EMIT_KEYS = ("integration", "input", "when", "dedupe_key", "on_ok", "on_refused")
+
+
+class Names:
+    """The states of a flow, and the ids that its transitions have taken."""
+
+    def __init__(self, states: Collection[str], report: Report) -> None:
+        self._states = states
+        self._report = report
+        self._taken = set(states)
+
+    def state(self, item: Item | None) -> str:
+        name = self._report.text(item)
+        if item and name and name not in self._states:
+            advice = self._report.suggest(name, self._states, "Add it under `states`.")
+            self._report.error(item, "RIGOR-DSL-001", f"There is no state {quote(name)}. {advice}")
+        return name
+
+    def claim(self, wanted: str) -> str:
+        """An id follows from the place of its transition, unless that is too long or taken."""
+        name = wanted
+        while name in self._taken or len(name) > MAX_NAME_LENGTH:
+            name = f"{name[: MAX_NAME_LENGTH - 10]}~{len(self._taken)}" if name == wanted else name[1:]
+        self._taken.add(name)
+        return name
+
+
+@dataclass(frozen=True)
+class Site:
+    """A place in a state where transitions or calls can be written. `path` becomes their id."""
+
+    names: Names
+    scope: Scope
+    state: str
+    path: str
+
+    @property
+    def report(self) -> Report:
+        return self.scope.report
+
+    def at(self, step: str, scope: Scope | None = None) -> "Site":
+        return replace(self, path=f"{self.path}.{step}", scope=scope or self.scope)
+
+    def alternatives(self, item: Item, extra_keys: Sequence[str] = ()) -> list[tuple[Item, Fields]]:
+        """What stands under a trigger: the name of a state, a transition, or a list of those."""
+        if item.value in (None, []):
+            self.report.misshapen(item, "`to:` and a state, or `{}` to stay in this one")
+            return []
+        keys = (*_TRANSITION_KEYS, *extra_keys)
+        return [(each, self._fields(each, "to", keys)) for each in several(item)]
+
+    def transitions(self, alternatives: Sequence[tuple[Item, Fields]]) -> list[Transition]:
+        transitions: list[Transition] = []
+        catch_all = None
+        for number, (item, fields) in enumerate(alternatives, 1):
+            if catch_all:
+                message = f"The transition on line {catch_all.line} is always taken first. Give it a guard, or put it last."
+                self.report.warn(item, "WP-SHADOWED", message)
+            elif fields.keys().isdisjoint(("guard", "allowedRoles")):
+                catch_all = item
+            transitions.append(self._nth(number)._transition(item, fields))
+        return transitions
+
+    def actions(self, items: Sequence[Item]) -> list[Action]:
+        return [self._nth(number)._action(item) for number, item in enumerate(items, 1)]
+
+    def emits(self, items: Sequence[Item]) -> list[Emit]:
+        return [self._nth(number)._emit(item) for number, item in enumerate(items, 1)]
+
+    def _nth(self, number: int) -> "Site":
+        return self.at(str(number)) if number > 1 else self
+
+    def _transition(self, item: Item, fields: Fields) -> Transition:
+        return Transition(
+            id=self.names.claim(self.path),
+            name=item.key,
+            line=item.line,
+            source=self.state,
+            target=self.names.state(fields.get("to")) or self.state,
+            stays="to" not in fields,
+            roles=self.report.roles(fields.get("allowedRoles")),
+            condition=self.scope.condition(fields.get("guard")),
+            updates=self.scope.updates(fields.get("update_context"), guarded="guard" in fields),
+            actions=self.at("actions").actions(several(fields.get("actions"))),
+            emits=self.at("emit_command").emits(several(fields.get("emit_command"))),
+        )
+
+    def _action(self, item: Item) -> Action:
+        fields = self._fields(item, "integration", _ACTION_KEYS, required=["integration"])
+        if result := fields.get("result"):
+            self.scope.field(result)
+        return Action(
+            line=item.line,
+            integration=self._integration(fields.get("integration")),
+            input=self.scope.input(fields.get("input")),
+            result=result.text if result else "",
+            on_refused=self._sequels(fields.get("on_refused")),
+        )
+
+    def _emit(self, item: Item) -> Emit:
+        fields = self._fields(item, "integration", _EMIT_KEYS, required=["integration"])
+        # A held command is worked out when the data is ready, and by then its event is gone.
+        scope = replace(self.scope, payload=None) if "when" in fields else self.scope
+        return Emit(
+            line=item.line,
+            integration=self._integration(fields.get("integration")),
+            input=scope.input(fields.get("input")),
+            when=scope.condition(fields.get("when")),
+            dedupe_key=scope.text(fields.get("dedupe_key")),
+            on_ok=self._sequels(fields.get("on_ok")),
+            on_refused=self._sequels(fields.get("on_refused")),
+        )
+
+    def _sequels(self, item: Item | None) -> list[Transition]:
+        """The transitions that follow a reply, which they read as `event.data`."""
+        if item is None:
+            return []
+        site = self.at(item.key, replace(self.scope, payload={}))
+        return site.transitions(site.alternatives(item))
+
+    def _integration(self, item: Item | None) -> str:
+        name = self.report.name(item)
+        if item and "://" in name:
+            self.report.error(
+                item,
+                "WP-NAME",
+                "A flow names an integration, never a URL. Register it with `integration add`.",
+            )
+        return name
+
+    def _fields(self, item: Item, main: str, known: Sequence[str], required: Sequence[str] = ()) -> Fields:
+        """A bare value is short for a map that holds it under its main key."""
+        return self.report.fields(item, known, required) if item.height else {main: item}
