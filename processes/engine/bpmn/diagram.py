@@ -1,7 +1,7 @@
 """Pools, lanes, annotations and coordinates. A flaw here costs part of the picture, never the flow."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import TypeVar
 
 from processes.engine.bpmn.elements import Element
@@ -12,6 +12,7 @@ T = TypeVar("T")
 
 MAX_COORDINATE = 10**7
 ARTIFACTS = "textAnnotation", "group", "dataObjectReference", "dataStoreReference"
+INSIDE = {"sequenceFlow", "lane", *READERS, *ARTIFACTS}
 OUTSIDE = "participant", *ARTIFACTS
 LINES = "association", "messageFlow", "dataInputAssociation", "dataOutputAssociation"
 
@@ -48,10 +49,7 @@ class Diagram:
         return self._pools[process.id].name if process.id in self._pools else ""
 
     def layout_of(self, process: Element) -> Layout:
-        shown = self._share_of(process)
-        lines = {
-            line.id: line for line in self._lines_at(shown) if {line.source, line.target} <= shown.keys()
-        }
+        shown, lines = self._share_of(process)
         drawn = {id: self._drawn[id] for id in (*shown, *lines) if id in self._drawn}
         return Layout(
             shapes=_found({id: _bounds(each) for id, each in drawn.items()}),
@@ -64,19 +62,17 @@ class Diagram:
             associations=list(lines.values()),
         )
 
-    def _share_of(self, process: Element) -> dict[str, Element]:
+    def _share_of(self, process: Element) -> tuple[dict[str, Element], dict[str, Association]]:
         """The process's own parts and pool, and what is tied to them. Other processes are drawn apart."""
-        tags = {"sequenceFlow", "lane", *READERS, *ARTIFACTS}
-        shown = {each.id: each for each in process.walk() if each.id and each.tag in tags}
+        shown = {each.id: each for each in process.walk() if each.id and each.tag in INSIDE}
         if pool := self._pools.get(process.id):
             shown[pool.id] = pool
         if self._alone:
-            return self._outside | shown
-        ends = [end for line in self._lines_at(shown) for end in (line.source, line.target)]
-        return {end: self._outside[end] for end in ends if end in self._outside} | shown
-
-    def _lines_at(self, ids: Iterable[str]) -> Iterator[Association]:
-        return (line for id in ids for line in self._lines.get(id, ()))
+            shown |= self._outside
+        lines = [line for id in shown for line in self._lines.pop(id, ())]
+        ends = [end for line in lines for end in (line.source, line.target)]
+        shown |= {end: self._outside[end] for end in ends if end in self._outside}
+        return shown, {line.id: line for line in lines if line.source in shown and line.target in shown}
 
     def _lane(self, element: Element) -> Lane:
         shape = self._drawn.get(element.id)

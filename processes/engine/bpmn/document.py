@@ -6,6 +6,7 @@ from processes.engine.bpmn.elements import Element
 from processes.engine.findings import Finding
 
 MAX_DEPTH = 64
+MAX_ATTRIBUTES = 200  # lxml lists them in quadratic time.
 
 MODEL = "http://www.omg.org/spec/BPMN/20100524/MODEL"
 WAYPOST = "urn:waypost:bpmn"
@@ -97,6 +98,9 @@ def _adopt(parent: Element, node: etree._Element, lines: dict[etree._Element, in
 
 
 def _copy_attributes(element: Element, node: etree._Element) -> None:
+    if len(node.attrib) > MAX_ATTRIBUTES:
+        message = f"An element has more than {MAX_ATTRIBUTES} attributes. Remove some."
+        raise Unreadable(element.line, "WP-XML", message)
     for key, text in node.items():
         namespace, local = _split(key)
         if namespace and namespace not in PREFIXES:

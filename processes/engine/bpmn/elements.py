@@ -91,8 +91,8 @@ class Element:
         owner = self
         while owner.parent and not owner._stands_alone():
             owner = owner.parent
-        name = " ".join(owner.name.split())
-        words = owner.spell(owner.tag), owner.id and f"`{owner.id[:80]}`", name and f'("{name[:60]}")'
+        name = " ".join(owner.name[:60].split())
+        words = owner.spell(owner.tag), owner.id and f"`{owner.id[:80]}`", name and f'("{name}")'
         return " ".join(word for word in words if word)
 
     def _stands_alone(self) -> bool:

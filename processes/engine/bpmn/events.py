@@ -108,7 +108,7 @@ def _trigger(event: Element, definition: Element, declared: Declarations) -> Lis
     if definition.tag != "errorEventDefinition":
         return _wait(event, definition, declared)
     variable = definition.get("flowable:errorVariableName", "flowable:errorCodeVariable")
-    return ErrorCatch(declared.error_code(definition), variable)
+    return ErrorCatch(declared.error_code(definition), variable, values.parameters(event, "flowable:in"))
 
 
 def _wait(event: Element, definition: Element, declared: Declarations) -> Listener | Timer:

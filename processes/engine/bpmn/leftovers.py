@@ -133,7 +133,7 @@ def judge_leftovers(element: Element) -> None:
             judge_leftovers(child)
         elif child.tag not in HARMLESS_ELEMENTS and child.tag not in reported:
             _judge_element(child)
-            if child.tag in IGNORED or child.tag == "flowable:field":
+            if not child.id or child.tag in IGNORED:
                 reported.add(child.tag)
 
 

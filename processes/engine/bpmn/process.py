@@ -88,12 +88,9 @@ def _check_starts(graph: Graph, process: Element, contents: Contents) -> None:
 
 
 def _check_event_gateways(graph: Graph, contents: Contents) -> None:
-    for gateway in graph.all(EventGateway):
-        for flow in graph.outgoing[gateway.id]:
-            target, element = graph.nodes[flow.target], contents.elements[flow.target]
-            is_link = element.has("linkEventDefinition") and target.tag == "intermediateCatchEvent"
-            if is_link or (isinstance(target, ReceiveTask) and (target.loop or graph.boundaries[target.id])):
-                message = (
-                    f"Behind the event-based gateway `{gateway.id}`, use a message, signal or timer event."
-                )
-                element.error("WP-BAD-FLOW", message)
+    for id in {flow.target for gateway in graph.all(EventGateway) for flow in graph.outgoing[gateway.id]}:
+        node, element = graph.nodes[id], contents.elements[id]
+        is_link = node.tag == "intermediateCatchEvent" and element.has("linkEventDefinition")
+        if is_link or (isinstance(node, ReceiveTask) and (node.loop or graph.boundaries[id])):
+            message = "An event-based gateway cannot wait for it. Use a message, signal or timer catch event."
+            element.error("WP-BAD-FLOW", message)

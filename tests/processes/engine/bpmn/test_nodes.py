@@ -6,7 +6,7 @@ import pytest
 from processes.engine.bpmn import read_bpmn
 from processes.engine.decisions import WaitKind
 from processes.engine.nodes import EventSubprocess, IntegrationTask, Terminate, WorkerTask
-from processes.engine.triggers import NEVER, ErrorCatch, Parameter, TimerForm
+from processes.engine.triggers import NEVER, Parameter, TimerForm
 from tests.processes.engine.bpmn.models import WORKER, element, file, flow, graph_of, node_of, timer
 
 
@@ -98,7 +98,7 @@ def test_boundary_events_interrupt_unless_they_say_otherwise():
     late = node_of(
         task + element("boundaryEvent", '<errorEventDefinition errorRef="e"/>', 'attachedToRef="a"')
     )
-    assert (late.trigger, late.interrupting) == (ErrorCatch("LATE"), True)
+    assert (late.trigger.code, late.interrupting) == ("LATE", True)
     attributes = 'attachedToRef="a" cancelActivity="false"'
     reminder = node_of(task + element("boundaryEvent", timer("timeCycle", "R3/P1D"), attributes))
     assert (reminder.trigger.form, reminder.interrupting) == (TimerForm.CYCLE, False)
