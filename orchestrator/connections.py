@@ -2,13 +2,14 @@
 
 import select
 import sqlite3
+import threading
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
-from django.db import connection
+from django.db import connection, connections
 
 _POSTGRESQL: dict[str, object] = {
     "application_name": "waypost",
@@ -19,6 +20,8 @@ _POSTGRESQL: dict[str, object] = {
     "keepalives_count": 3,
     "tcp_user_timeout": 30_000,
 }
+
+_thread = threading.local()
 
 
 def configured(url: str, embedded: Path) -> dict[str, Any]:
@@ -45,6 +48,21 @@ def journal_mode(sqlite: tuple[int, int, int]) -> str:
     """WAL only on the versions of SQLite in which a race in its checkpoints cannot corrupt the file."""
     fixed = sqlite >= (3, 51, 3) or (3, 50, 7) <= sqlite < (3, 51) or (3, 44, 6) <= sqlite < (3, 45)
     return "WAL" if fixed else "TRUNCATE"
+
+
+class _Closer:
+    def __init__(self) -> None:
+        self._connection = connections["default"]
+
+    def __del__(self) -> None:
+        if self._connection.connection is not None:
+            self._connection.connection.close()
+
+
+def close_with_thread(**_: object) -> None:
+    """Web servers retire idle threads, whose connections would stay open until a garbage collection."""
+    if not hasattr(_thread, "closer"):
+        _thread.closer = _Closer()
 
 
 def drop_if_hung_up(**_: object) -> None:

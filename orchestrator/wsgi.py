@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Iterable
 from contextlib import closing
-from wsgiref.types import StartResponse, WSGIEnvironment
+from wsgiref.types import InputStream, StartResponse, WSGIEnvironment
 
 from django.conf import settings
 from django.core.signals import request_started
@@ -15,11 +15,14 @@ from orchestrator import connections
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "orchestrator.settings")
 _django = get_wsgi_application()
+request_started.connect(connections.close_with_thread)
 request_started.connect(connections.drop_if_hung_up)
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-    if not environ.get("CONTENT_LENGTH") and environ["REQUEST_METHOD"] in ("POST", "PUT", "PATCH"):
+    if environ.get("CONTENT_LENGTH"):
+        environ["wsgi.input"] = _WholeBody(environ["wsgi.input"])
+    elif environ["REQUEST_METHOD"] in ("POST", "PUT", "PATCH"):
         _measure_body(environ)
     response = _django(environ, start_response)
     if not isinstance(response, HttpResponse):
@@ -33,3 +36,16 @@ def _measure_body(environ: WSGIEnvironment) -> None:
     """Django takes a chunked body for an empty one. One byte past the limit is enough to have it refused."""
     body = environ["wsgi.input"].read(settings.MAX_BODY_BYTES + 1)
     environ["wsgi.input"], environ["CONTENT_LENGTH"] = io.BytesIO(body), str(len(body))
+
+
+class _WholeBody:
+    """granian hands over a body that was cut off as if it had ended. Django never reads past the length."""
+
+    def __init__(self, stream: InputStream) -> None:
+        self._stream = stream
+        self.readline = stream.readline
+
+    def read(self, size: int) -> bytes:
+        if len(data := self._stream.read(size)) < size:
+            raise OSError("The caller hung up before the end of the body.")
+        return data

@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -36,3 +37,16 @@ def test_a_wrong_url_is_refused_without_showing_its_password(url):
     with pytest.raises(ImproperlyConfigured, match="DATABASE_URL") as refusal:
         connections.configured(url, Path())
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.postgres
+def test_a_retired_web_thread_closes_its_connection(db):
+    def handle_a_request():
+        connections.close_with_thread()
+        connection.ensure_connection()
+        return connection.connection
+
+    with ThreadPoolExecutor(1) as pool:
+        opened = pool.submit(handle_a_request).result()
+        assert not opened.closed
+    assert opened.closed

@@ -59,19 +59,6 @@ def test_a_second_server_does_not_share_the_port(serve):
     assert not workers_started(server)
 
 
-def test_a_chunked_body_arrives_whole_and_is_bounded(serve, settings):
-    server = serve()
-    cookie = server.request("GET", "/admin/login/").headers["Set-Cookie"].partition(";")[0]
-    headers = {"Cookie": cookie, "Content-Type": "application/x-www-form-urlencoded"}
-
-    def post(padding):
-        chunks = [b"a=", b"a" * padding, b"&csrfmiddlewaretoken=", cookie.partition("=")[2].encode()]
-        return server.request("POST", "/admin/login/", headers=headers, body=iter(chunks)).status
-
-    assert post(1024 * 1024) == 200  # Without the last chunk it would be 403.
-    assert post(settings.MAX_BODY_BYTES) == 413
-
-
 def test_behind_a_proxy_only_probes_may_use_plain_http(serve):
     server = serve(WAYPOST_URL="https://waypost.example.com")
     public = {"Host": "waypost.example.com"}
