@@ -70,7 +70,7 @@ class Child(Struct, frozen=True):
     flow: str
     data: Data
     business_key: str | None = None
-    caught_above: Json = None  # The errors that an ancestor would catch.
+    caught_above: Json = None  # What its ancestors would catch. Only the engine reads it.
 
 
 class Ending(Struct, frozen=True):

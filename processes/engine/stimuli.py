@@ -57,6 +57,7 @@ class Outcome(StrEnum):
     OK = "OK"
     ERROR = "ERROR"  # A BPMN error, or an integration's business refusal.
     TERMINATE = "TERMINATE"  # A child reached an end event with `terminateAll`.
+    BREAK = "BREAK"  # A child reached one with `terminateMultiInstance`, and the loop is in an ancestor.
 
 
 class Reply(Struct, frozen=True):

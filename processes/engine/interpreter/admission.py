@@ -6,6 +6,7 @@ from messaging.codec import Data, Json
 from processes.engine.actors import Actor
 from processes.engine.errors import NotAdmitted, StepError, Violation
 from processes.engine.graph import Graph
+from processes.engine.schemas import Schema
 from processes.engine.stimuli import Stimulus
 
 
@@ -16,8 +17,8 @@ def first_data(graph: Graph, start: Stimulus) -> Data:
     if by_client and not _may_start(graph, start.actor):
         raise NotAdmitted("FORBIDDEN", f"Your roles do not allow you to start {graph.key}.")
     data = {**graph.defaults, **given}
-    violations = graph.start_schema.violations(given) if graph.start_schema and not start.name else ()
-    if violations := violations or _context_violations(graph, data):
+    schema = None if start.name else graph.start_schema
+    if violations := _violations(schema, given) or _violations(graph.context, data):
         fault = NotAdmitted if by_client else StepError
         raise fault("INVALID_DATA", f"The data does not fit {graph.key}.", violations=violations)
     return data
@@ -25,7 +26,7 @@ def first_data(graph: Graph, start: Stimulus) -> Data:
 
 def corrected_data(graph: Graph, correction: Stimulus) -> Data:
     data = dict(correction.data)
-    if violations := _context_violations(graph, data):
+    if violations := _violations(graph.context, data):
         raise NotAdmitted("INVALID_DATA", f"The data does not fit {graph.key}.", violations=violations)
     return data
 
@@ -36,7 +37,7 @@ def check_payload(graph: Graph, name: str, payload: Json) -> None:
 
 
 def check_context(graph: Graph, data: Data) -> None:
-    if violations := _context_violations(graph, data):
+    if violations := _violations(graph.context, data):
         problems = " ".join(f"{each.path}: {each.message}" for each in violations[:3])
         raise StepError(
             "INVALID_CONTEXT", f"The step would break the context's types. {problems}", violations=violations
@@ -53,5 +54,5 @@ def _may_start(graph: Graph, actor: Actor) -> bool:
     return roles is None or not roles.isdisjoint(actor.roles) or actor.subject in graph.start_users
 
 
-def _context_violations(graph: Graph, data: Data) -> Sequence[Violation]:
-    return graph.context.violations(data) if graph.context else ()
+def _violations(schema: Schema | None, data: Data) -> Sequence[Violation]:
+    return schema.violations(data) if schema else ()

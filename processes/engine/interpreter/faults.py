@@ -30,7 +30,7 @@ def raise_error(
             else:
                 begin_event_subprocess(run, scope, event, interrupting=True)
             return
-    if not any(_fits(caught, code) for caught in run.tree.trunk.caught_above or ()):
+    if not any(_fits(caught, code) for caught in _caught_above(run)):
         what = f"the error {code}" if code else "the error"
         raise uncaught or StepError("UNCAUGHT_ERROR", f"Nothing catches {what} from {token.node}.")
     run.variables.assign(run.tree.root, details)  # A parent finds the details in its child's data.
@@ -41,7 +41,12 @@ def raise_error(
 def codes_caught(run: Run, token: Token) -> list[str]:
     """The errors that would be caught, here or in an ancestor, if this token raised them."""
     here = {catch.code for _, catches in _catches_around(run, token) for _, catch in catches}
-    return sorted(here.union(run.tree.trunk.caught_above or ()))
+    return sorted(here.union(_caught_above(run)))
+
+
+def _caught_above(run: Run) -> Sequence[str]:
+    ancestry = run.tree.trunk.ancestry
+    return ancestry.errors if ancestry else ()
 
 
 def _catches_around(run: Run, token: Token) -> Iterator[tuple[Token, list[Catch]]]:

@@ -24,9 +24,12 @@ def join_inclusive(run: Run, token: Token) -> None:
 
 def release_inclusive(run: Run) -> None:
     """The tokens that an inclusive gateway was waiting for may have gone another way."""
-    for token in [each for each in run.tree.tokens.values() if each.joined_by is not None]:
-        waits_there = run.tree.has(token) and isinstance(run.node(token), InclusiveGateway)
-        if waits_there and (not _expects_more(run, token) or _breaks_standstill(run, token)):
+    joins = {
+        (each.parent, each.node): each for each in run.tree.tokens.values() if each.joined_by is not None
+    }
+    for token in joins.values():
+        inclusive = isinstance(run.node(token), InclusiveGateway)
+        if inclusive and (not _expects_more(run, token) or _breaks_standstill(run, token)):
             _merge(run, token, _joined_with(run, token))
 
 

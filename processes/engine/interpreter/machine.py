@@ -168,7 +168,7 @@ class Machine(Router):
         stuck_after = patience(listener.stuck_after, self.state.stuck_after, default)
         address = address_of(listener.name, listener.key, names)
         wait = self.waits.listen(listener, address, self.state.id, stuck_after=stuck_after)
-        wait.position, wait.kept = position, _kept(names, listener.key)
+        wait.position, wait.actor = position, _actor_if_read(names, listener.key)
         self.open.append(wait)
 
     def _arm(self, wait: Wait | None, position: int) -> None:
@@ -188,7 +188,7 @@ class Machine(Router):
     def _reconsider(self) -> None:
         """The data has changed while the state has not: work out keys and held commands again."""
         for wait in list(self.open):
-            names = self._names() | (wait.kept or {})
+            names = self._names() | ({"actor": wait.actor} if wait.actor else {})
             if wait.kind is WaitKind.DATA:
                 emit = self._emit_of(wait)
                 if emit.when and emit.when.holds(names):
@@ -213,7 +213,7 @@ class Machine(Router):
                 self._send(emit, origin, position, names)
             else:
                 wait = self._wait_on(emit, WaitKind.DATA, origin, position)
-                wait.kept = _kept(names, emit.when, emit.input, emit.dedupe_key)
+                wait.actor = _actor_if_read(names, emit.when, emit.input, emit.dedupe_key)
 
     def _send(self, emit: Emit, origin: str, position: int, names: Data) -> None:
         body = emit.input(names) if emit.input else self.data
@@ -234,7 +234,7 @@ class Machine(Router):
         return owner.emits[wait.position]
 
 
-def _kept(names: Data, *expressions: Expression | None) -> Data | None:
-    """What these expressions read of the stimulus, which is gone by the time they are worked out again."""
-    roots = {path[0] for expression in expressions if expression for path in expression.paths}
-    return {name: names[name] for name in ("event", "actor") if name in roots} or None
+def _actor_if_read(names: Data, *expressions: Expression | None) -> Data | None:
+    """A correction works these expressions out again, and `actor` must not turn into the operator."""
+    read = any(path[0] == "actor" for expression in expressions if expression for path in expression.paths)
+    return names["actor"] if read else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from msgspec import convert
 from msgspec.structs import replace
 
 from processes.engine.decisions import Advance, WaitKind
@@ -11,8 +12,8 @@ from processes.engine.interpreter.moves import settle
 from processes.engine.interpreter.run import Firing, Move, Run
 from processes.engine.interpreter.scopes import open_scope
 from processes.engine.interpreter.subscriptions import readdress
-from processes.engine.interpreter.tasks import take_result
-from processes.engine.interpreter.tokens import Token
+from processes.engine.interpreter.tasks import take_answer
+from processes.engine.interpreter.tokens import Ancestry, Token
 from processes.engine.interpreter.variables import as_variables, mapped_or_all
 from processes.engine.interpreter.waits import Wait, answers, no_wait_left
 from processes.engine.nodes import StartEvent
@@ -64,7 +65,8 @@ def _start(run: Run, stimulus: Stimulus) -> None:
     run.variables.data = first_data(run.graph, stimulus)
     if start.initiator:
         run.variables.data[start.initiator] = stimulus.actor.subject
-    run.tree.trunk.caught_above = stimulus.caught_above
+    if stimulus.caught_above is not None:
+        run.tree.trunk.ancestry = convert(stimulus.caught_above, Ancestry)
     open_scope(run, run.tree.root, start.id, {})
 
 
@@ -77,7 +79,7 @@ def _answer(run: Run, token: Token, wait: Wait, stimulus: Stimulus) -> None:
         run.plan(token, Move.LEAVE if wait.leaving else Move.BEGIN)
     else:
         try:
-            take_result(run, token, stimulus)
+            take_answer(run, token, stimulus)
         except StepError as error:
             error.node = error.node or token.node
             raise

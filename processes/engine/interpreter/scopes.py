@@ -45,19 +45,21 @@ def end_token(run: Run, token: Token) -> None:
 
 
 def terminate(run: Run, token: Token, how: Terminate) -> None:
+    """A child request passes on to its parent whatever reaches further than itself."""
     run.last_node = token.node
-    loops = (scope for scope in run.tree.outwards(token) if scope.loop)
     if how.all:
-        terminate_all(run)
-    elif how.multi_instance and (loop := next(loops, None)):
+        run.end(Ending(Outcome.TERMINATE if run.tree.trunk.ancestry else Outcome.OK))
+    elif not (how.multi_instance and is_in_loop(run, token)):
+        _end_scope(run, run.tree.parent(token))
+    elif loop := next((scope for scope in run.tree.outwards(token) if scope.loop), None):
         run.complete(loop)
     else:
-        _end_scope(run, run.tree.parent(token))
+        run.end(Ending(Outcome.BREAK))
 
 
-def terminate_all(run: Run) -> None:
-    """A child request passes this on to its parent."""
-    run.end(Ending() if run.tree.trunk.caught_above is None else Ending(Outcome.TERMINATE))
+def is_in_loop(run: Run, token: Token) -> bool:
+    ancestry = run.tree.trunk.ancestry
+    return bool(ancestry and ancestry.in_loop) or any(scope.loop for scope in run.tree.outwards(token))
 
 
 def _end_scope(run: Run, scope: Token) -> None:

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from messaging.codec import Data, Json
+from messaging.codec import Data
 from processes.engine.actors import Audience, Role
 from processes.engine.decisions import Child, Command, WaitKind
 from processes.engine.errors import StepError
 from processes.engine.expressions import Expression
 from processes.engine.interpreter.faults import codes_caught, raise_error
 from processes.engine.interpreter.run import Run
-from processes.engine.interpreter.scopes import terminate_all
-from processes.engine.interpreter.tokens import Token
+from processes.engine.interpreter.scopes import is_in_loop, terminate
+from processes.engine.interpreter.tokens import Ancestry, Token
 from processes.engine.interpreter.variables import as_variables, mapped, mapped_or_all
-from processes.engine.interpreter.waits import UNCLAIMED_AFTER, Names, as_name, patience, short_text
-from processes.engine.nodes import CallActivity, IntegrationTask, UserTask, WorkerTask
+from processes.engine.interpreter.waits import UNCLAIMED_AFTER, Names, as_name, patience, short_text, to_json
+from processes.engine.nodes import CallActivity, IntegrationTask, Terminate, UserTask, WorkerTask
 from processes.engine.stimuli import Outcome, Stimulus
 
 OPERATORS = Audience(roles=(Role.OPERATE.value,))
@@ -57,26 +57,33 @@ def call_flow(run: Run, token: Token, call: CallActivity) -> None:
     inherited_key = run.request.business_key if call.inherit_business_key else None
     business_key = short_text(call.business_key, names) if call.business_key else inherited_key
     wait = run.wait(token, WaitKind.CHILD, flow, stuck_after=patience(call.stuck_after))
-    run.children.append(Child(wait.number, flow, data, business_key or None, codes_caught(run, token)))
+    ancestry = Ancestry(codes_caught(run, token), is_in_loop(run, token))
+    run.children.append(Child(wait.number, flow, data, business_key or None, to_json(ancestry)))
 
 
-def take_result(run: Run, token: Token, answer: Stimulus) -> None:
-    task, result = run.node(token), as_variables(answer.data)
-    if answer.outcome is Outcome.TERMINATE:
-        run.last_node = token.node
-        terminate_all(run)
-    elif answer.outcome is Outcome.ERROR:
-        _take_error(run, token, answer.name, result)
-    else:
-        if isinstance(task, CallActivity) and task.local_outputs:
-            token.variables |= mapped(task.outputs, result)
-        elif isinstance(task, CallActivity):
-            run.variables.assign(token, mapped(task.outputs, result))
-        elif isinstance(task, WorkerTask | IntegrationTask):
-            run.variables.assign(token, mapped_or_all(task.outputs, result))
-        else:
+def take_answer(run: Run, token: Token, answer: Stimulus) -> None:
+    match answer.outcome:
+        case Outcome.OK:
+            _take_result(run, token, as_variables(answer.data))
+        case Outcome.ERROR:
+            _take_error(run, token, answer.name, as_variables(answer.data))
+        case Outcome.TERMINATE:
+            terminate(run, token, Terminate(all=True))
+        case Outcome.BREAK:
+            terminate(run, token, Terminate(multi_instance=True))
+
+
+def _take_result(run: Run, token: Token, result: Data) -> None:
+    match run.node(token):
+        case CallActivity(local_outputs=True, outputs=outputs):
+            token.variables |= mapped(outputs, result)
+        case CallActivity(outputs=outputs):
+            run.variables.assign(token, mapped(outputs, result))
+        case WorkerTask(outputs=outputs) | IntegrationTask(outputs=outputs):
+            run.variables.assign(token, mapped_or_all(outputs, result))
+        case _:
             run.variables.assign(token, result)
-        run.complete(token)
+    run.complete(token)
 
 
 def _take_error(run: Run, token: Token, code: str, details: Data) -> None:
@@ -115,10 +122,8 @@ def _audience(task: UserTask, names: Names) -> Audience | None:
 def _candidates(expressions: Sequence[Expression], names: Names) -> Iterator[str]:
     for expression in expressions:
         value = expression(names)
-        listed: Json = (
-            value.split(",") if isinstance(value, str) else value if isinstance(value, list) else [value]
-        )
-        for candidate in listed:
+        listed = value.split(",") if isinstance(value, str) else value
+        for candidate in listed if isinstance(listed, list) else [listed]:
             yield as_name(candidate, expression).strip()
 
 

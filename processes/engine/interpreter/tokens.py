@@ -47,6 +47,13 @@ class Token(Struct, omit_defaults=True, eq=False):
     waits: list[Wait] = []  # Its own, and those of its boundary events and event subprocesses.
 
 
+class Ancestry(Struct, omit_defaults=True):
+    """What a child request knows of the requests above it."""
+
+    errors: list[str] = []  # The codes that one of them would catch; "" stands for any.
+    in_loop: bool = False  # One of the calls was made inside a multi-instance activity.
+
+
 class Trunk(Struct, omit_defaults=True):
     tokens: list[Token]
     last_token: int = 0
@@ -54,7 +61,7 @@ class Trunk(Struct, omit_defaults=True):
     last_branch: int = 0
     live: int = 0  # Tokens that hold no others, in all branches.
     open_waits: int = 0  # In all branches.
-    caught_above: list[str] | None = None  # Of a child request: the error codes; "" stands for any.
+    ancestry: Ancestry | None = None
 
 
 class Branch(Struct):

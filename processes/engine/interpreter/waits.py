@@ -36,7 +36,7 @@ class Wait(Struct, omit_defaults=True):
     cycle: str = ""  # A cycle as it was worked out at first, so that later data does not change it.
     until: datetime | None = None
     fired: int = 0
-    kept: dict[str, Json] | None = None  # The `event` and `actor` that its expressions will read again.
+    actor: dict[str, Json] | None = None  # Who led to it, if an expression will read that again.
     came_by: str = ""  # Of an async wait before a node: the flow by which the token came.
     leaving: bool = False  # Of an async wait after a node.
 

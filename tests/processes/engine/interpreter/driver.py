@@ -1,17 +1,32 @@
 """One request held in memory, which checks at every step what storage relies on."""
 
 from collections import UserDict
+from contextlib import contextmanager
 from datetime import UTC, datetime
+
+import pytest
 
 from messaging.codec import canonical, decode, encode
 from processes.engine import interpreter
 from processes.engine.actors import Actor
 from processes.engine.decisions import Call, WaitKind
+from processes.engine.errors import NotAdmitted, StepError
 from processes.engine.schedules import parse_duration
 from processes.engine.stimuli import Cause, Outcome, Snapshot, Stimulus
 
 ANN = Actor("ann")
 EPOCH = datetime(2030, 1, 1, tzinfo=UTC)
+
+
+@contextmanager
+def fails(code, fault=StepError):
+    with pytest.raises(StepError) as caught:
+        yield caught
+    assert (type(caught.value), caught.value.code) == (fault, code)
+
+
+def refused(code):
+    return fails(code, NotAdmitted)
 
 
 class Branches(UserDict):
