@@ -5,6 +5,7 @@ equal values have equal bytes from then on.
 """
 
 import hashlib
+from collections.abc import Callable, Mapping
 from decimal import Context, Decimal
 from typing import Any, TypeAlias
 
@@ -25,7 +26,14 @@ _INTEGER_BOUND = 10**MAX_DIGITS
 
 encode = msgspec.json.Encoder(decimal_format="number").encode
 canonical = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
-decode = msgspec.json.Decoder(float_hook=Decimal).decode
+
+
+def decoder(shape: Any) -> Callable[[bytes | str], Any]:
+    """Reads what this codec wrote into `shape`."""
+    return msgspec.json.Decoder(shape, float_hook=Decimal).decode
+
+
+decode = decoder(Any)
 
 
 def parse(text: bytes) -> Json:
@@ -61,13 +69,16 @@ def normalise(value: object, depth: int = 1) -> Json:
     raise Malformed(f"A value of type {type(value).__name__} is not JSON.")
 
 
-def checked(value: object, name: str = "data") -> Data:
-    """The normal form of an object that is to be stored, within the size limit."""
+def checked(value: object, name: str = "`data`", known: Mapping[str, Json] = {}) -> Data:
+    """The normal form of an object that is to be stored, within the size limit.
+
+    The values that it shares with `known`, an object in normal form, are not walked again.
+    """
     if not isinstance(value, dict):
-        raise Malformed(f"`{name}` must be a JSON object.")
-    data: Data = normalise(value)
+        raise Malformed(f"{name} must be a JSON object.")
+    data = {_text(k): item if known.get(k) is item else normalise(item, 2) for k, item in value.items()}
     if len(encode(data)) > MAX_DATA_BYTES:
-        raise TooLarge(f"`{name}` is larger than the limit of 256 KiB in canonical form.")
+        raise TooLarge(f"{name} is larger than the limit of 256 KiB in canonical form.")
     return data
 
 

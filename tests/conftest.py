@@ -5,6 +5,7 @@ import pytest
 import time_machine
 
 pytest_plugins = [
+    "tests.flows",
     "tests.needs",
     "tests.receivers",
     "tests.servers",

@@ -1,0 +1,87 @@
+"""The ledger: every message and signal ever sent, whether or not anyone heard it."""
+
+from datetime import datetime
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from messaging.fields import ExactJSONField
+from messaging.ids import new_id
+
+_ON_OFFER = Q(kept_until__isnull=False) & (Q(to_all=True) | Q(heard=False))
+
+
+class MessageQuerySet(models.QuerySet["Message"]):
+    def kept(self, now: datetime) -> Self:
+        """Those that a latecomer can still hear."""
+        return self.filter(_ON_OFFER, kept_until__gt=now)
+
+    def unheard(self, now: datetime) -> Self:
+        """Those that reached nobody and no longer can."""
+        return self.filter(heard=False).exclude(kept_until__gt=now)
+
+
+class Message(models.Model):
+    class Kind(models.TextChoices):
+        MESSAGE = "message"
+        SIGNAL = "signal"
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    scope = models.CharField(max_length=255)
+    kind = models.CharField(max_length=7, choices=Kind.choices)
+    name = models.CharField(max_length=255)
+    data = ExactJSONField(default=dict)
+    sent_at = models.DateTimeField(default=timezone.now)
+
+    # Whom it is for. `address` is the hash by which a latecomer finds it, `path` the first key of `where`.
+    key = models.CharField(max_length=255, null=True)
+    request_id = models.UUIDField(null=True)
+    one_wait = models.BooleanField(default=False, help_text="It is for one chosen wait of that request.")
+    where = ExactJSONField(default=dict)
+    address = models.CharField(max_length=64)
+    path = models.CharField(max_length=255, null=True)
+    to_all = models.BooleanField(default=False)
+    expect = models.PositiveIntegerField(null=True)
+
+    kept_until = models.DateTimeField(null=True)
+    kept_for_anyone = models.BooleanField(default=False, help_text="The sender gave a ttl.")
+
+    # Who sent it: a caller, or the flow of a request.
+    sender = models.CharField(max_length=255)
+    sender_roles = ExactJSONField(default=list)
+    source_id = models.UUIDField(null=True)
+    correlation_id = models.CharField(max_length=255, default="")
+    idempotency_key = models.CharField(max_length=255, null=True)
+    fingerprint = models.CharField(max_length=64, default="")
+
+    heard = models.BooleanField(default=False, help_text="A request has it, or it is in a request's mailbox.")
+    refusal = models.CharField(max_length=40, default="", help_text="The code that the sender was answered.")
+    unmatched = models.BooleanField(default=False, help_text="A wait may have begun while it was being sent.")
+
+    objects = MessageQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(name="message_by_address", fields=["address", "id"]),
+            models.Index(name="message_by_name", fields=["scope", "name", "id"]),
+            models.Index(name="message_kept", fields=["address", "id"], condition=_ON_OFFER),
+            models.Index(name="message_paths", fields=["scope", "path"], condition=Q(path__isnull=False)),
+            models.Index(name="message_unheard", fields=["scope", "id"], condition=Q(heard=False)),
+            models.Index(name="message_unmatched", fields=["id"], condition=Q(unmatched=True)),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                name="message_sent_once",
+                fields=["idempotency_key", "scope", "sender", "kind"],
+                condition=Q(idempotency_key__isnull=False),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.kind.capitalize()} {self.name}"
+
+    @property
+    def addressed(self) -> bool:
+        return self.key is not None or self.request_id is not None or bool(self.where)

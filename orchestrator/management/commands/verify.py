@@ -1,0 +1,17 @@
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+
+class Command(BaseCommand):
+    help = "Check the stored data against Waypost's rules. It changes nothing, and exits 0 when all hold."
+
+    def handle(self, **options: Any) -> None:
+        from processes import verification
+
+        faults = list(verification.faults())
+        for fault in faults:
+            self.stdout.write(f"Broken: {fault.rule}\n  For example: {', '.join(fault.ids)}")
+        if faults:
+            raise CommandError(f"{len(faults)} of {len(verification.RULES)} rules are broken.")
+        self.stdout.write(f"All {len(verification.RULES)} rules hold.")

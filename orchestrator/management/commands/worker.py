@@ -1,0 +1,24 @@
+import logging
+import signal
+import threading
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError
+
+
+class Command(BaseCommand):
+    help = "Run a worker alone. It applies events, fires timers and sends the outbox's calls."
+    requires_system_checks = []
+
+    def handle(self, **options: Any) -> None:
+        from orchestrator.worker import Worker
+
+        if not settings.WORKER_ENABLED:
+            raise CommandError("WORKER_ENABLED is false here.")
+        worker = Worker()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            # From another thread: the handler may have interrupted this one inside the events that `stop` sets.
+            signal.signal(number, lambda *_: threading.Thread(target=worker.stop).start())
+        logging.getLogger(__name__).info("The worker has started")
+        worker.run()

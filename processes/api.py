@@ -1,0 +1,124 @@
+"""The Python API: the use cases that the HTTP API, the back office and the commands call.
+
+Each function here is a batch of one. It raises a `Refusal` where the HTTP API answers with a problem.
+"""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import TypedDict, Unpack
+from uuid import UUID
+
+from messaging.codec import Data
+from messaging.models import Message
+from messaging.refusals import NotFound, Refusal
+from processes import awaiting, outcomes, publishing, receipts, repairs, sending
+from processes.accepting import Accepted, NewEvent
+from processes.accepting import accept as submit_all
+from processes.cases import Case
+from processes.cases import get as request
+from processes.engine.actors import Actor, Role
+from processes.models import Execution, Flow, Request
+from processes.receipts import Receipt
+from processes.starting import NewRequest
+from processes.starting import start as start_all
+from processes.work import drain
+
+__all__ = [
+    "Actor",
+    "NewEvent",
+    "NewRequest",
+    "Refusal",
+    "Role",
+    "drain",
+    "execution",
+    "publish",
+    "receipt",
+    "repairs",
+    "request",
+    "send_message",
+    "send_signal",
+    "start",
+    "start_all",
+    "submit",
+    "submit_all",
+]
+
+
+class Throw(TypedDict, total=False):
+    data: Data
+    key: str
+    request_id: UUID
+    where: Data
+    all: bool
+    expect: int
+    ttl: timedelta
+
+
+def publish(actor: Actor, file: Path | str) -> list[Flow]:
+    return publishing.submit(actor, Path(file).read_bytes(), Path(file).name)
+
+
+def start(
+    actor: Actor,
+    flow: str,
+    data: Data | None = None,
+    *,
+    business_key: str | None = None,
+    idempotency_key: str | None = None,
+) -> Case:
+    item = NewRequest(flow, idempotency_key, {} if data is None else data, business_key)
+    return outcomes.only(start_all(actor, [item]))
+
+
+def submit(
+    actor: Actor,
+    request_id: UUID,
+    event: str,
+    data: Data | None = None,
+    *,
+    revision: int | None,
+    idempotency_key: str,
+    wait: float | None = None,
+) -> Accepted:
+    """Accept an event. With `wait`, apply it at once, and wait that many seconds for its actions."""
+    item = NewEvent(request_id, event, idempotency_key, revision, {} if data is None else data)
+    accepted = outcomes.only(submit_all(actor, [item], apply=wait is not None))
+    return awaiting.event(accepted, wait) if wait else accepted
+
+
+def execution(actor: Actor, execution_id: UUID) -> Execution:
+    visible = Execution.objects.filter(request__in=Request.objects.visible_to(actor))
+    if found := visible.filter(pk=execution_id).first():
+        return found
+    raise NotFound("There is no such execution.")
+
+
+def send_message(
+    actor: Actor,
+    name: str,
+    *,
+    idempotency_key: str | None = None,
+    wait: float | None = None,
+    **throw: Unpack[Throw],
+) -> Receipt:
+    return _send(actor, sending.NewThrow(Message.Kind.MESSAGE, name, idempotency_key, **throw), wait)
+
+
+def send_signal(
+    actor: Actor,
+    name: str,
+    *,
+    idempotency_key: str | None = None,
+    wait: float | None = None,
+    **throw: Unpack[Throw],
+) -> Receipt:
+    return _send(actor, sending.NewThrow(Message.Kind.SIGNAL, name, idempotency_key, **throw), wait)
+
+
+def _send(actor: Actor, item: sending.NewThrow, wait: float | None) -> Receipt:
+    message = outcomes.only(sending.send(actor, [item]))
+    return receipts.of([message])[0] if wait is None else awaiting.receipt(message, wait)
+
+
+def receipt(actor: Actor, message_id: UUID) -> Receipt:
+    return receipts.of([receipts.message(actor, message_id)])[0]

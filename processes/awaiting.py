@@ -1,0 +1,59 @@
+"""Waiting, outside any transaction, for what a caller set off."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from django.conf import settings
+
+from messaging.models import Message
+from processes import cases, matching, receipts, work
+from processes.accepting import Accepted
+from processes.models import Execution
+from processes.models.executions import IN_DOUBT, PENDING
+
+LONGEST_WAIT = 30.0
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.002, 0.1
+
+
+def polls(seconds: float) -> Iterator[None]:
+    """Yields at once, and then after ever longer pauses until the time is up."""
+    deadline, pause = time.monotonic() + min(seconds, LONGEST_WAIT), _FIRST_PAUSE
+    yield
+    while (left := deadline - time.monotonic()) > 0:
+        time.sleep(min(pause, left))
+        pause = min(pause * 1.5, _LONGEST_PAUSE)
+        yield
+
+
+def event(accepted: Accepted, seconds: float) -> Accepted:
+    """Its execution and request once it has finished or needs a person, or as they stand when time is up."""
+    execution = accepted.execution
+    if execution.finished:
+        return accepted
+    for _ in polls(seconds):
+        execution = Execution.objects.get(pk=execution.id)
+        if execution.finished or execution.status == IN_DOUBT:
+            break
+    return Accepted(execution, cases.read([execution.request_id])[execution.request_id], accepted.replayed)
+
+
+def receipt(message: Message, seconds: float) -> receipts.Receipt:
+    """Apply the deliveries here, beside any worker, and give the receipt once none is pending."""
+    deadline = time.monotonic() + min(seconds, LONGEST_WAIT)
+    if settings.WORKER_ENABLED:
+        _deliver(message, lambda: time.monotonic() < deadline)
+    for _ in polls(deadline - time.monotonic()):
+        [current] = receipts.of([message])
+        if not current.pending:
+            break
+    return current
+
+
+def _deliver(message: Message, in_time: Callable[[], bool]) -> None:
+    if message.kept_until and not message.heard:
+        matching.match()
+    pending = Execution.objects.standing().filter(message=message, status=PENDING).order_by("-id")
+    # The newest first, since workers take the oldest.
+    while requests := list(pending.values_list("request", flat=True)[: work.BATCH]):
+        if not work.apply_to(requests) or not in_time():
+            return

@@ -1,0 +1,57 @@
+"""Deliveries: the executions by which requests hear a message or a signal."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef
+
+from messaging.models import Message
+from processes import addresses
+from processes.cases import Case
+from processes.changes import Changes
+from processes.models import Execution, Wait
+
+
+def post(changes: Changes, message: Message, request_id: UUID, wait: int, **columns: Any) -> Execution:
+    return changes.post(
+        request_id,
+        message.scope,
+        message.kind.upper(),
+        name=message.name,
+        message_id=message.id,
+        wait=wait,
+        correlation_id=message.correlation_id,
+        **columns,
+    )
+
+
+def hearers(case: Case, delivery: Execution, message: Message) -> list[Wait]:
+    """A delivery looks for its waits again when it is applied: the request may have moved since."""
+
+    def hears(wait: Wait) -> bool:
+        return wait.listening and (delivery.aimed or addresses.fits(message, wait, case.request.data))
+
+    matched = case.wait(delivery.wait)
+    if matched and hears(matched) and (message.kind == Message.Kind.MESSAGE or message.one_wait):
+        return [matched]
+    if message.one_wait and not delivery.aimed:
+        return []
+    waits = [wait for wait in case.waits_for(message.kind, [message.name]) if hears(wait)]
+    if delivery.aimed and matched:  # It frees those that wait with the same key, and no others.
+        waits = [wait for wait in waits if wait.key == matched.key]
+    return waits[:1] if message.kind == Message.Kind.MESSAGE else waits
+
+
+def conclude(changes: Changes, case: Case, delivery: Execution) -> None:
+    """A wait that is still open may take the next kept throw. A throw that was not heard is kept again."""
+    if wait := case.wait(delivery.wait):
+        wait.unmatched = changes.leaves_work = True
+        changes.update(wait, "unmatched")
+    if delivery.status == Execution.Status.CANCELLED:
+        changes.flush()
+        message = Message.objects.filter(pk=delivery.message_id)
+        # Locked first, so that two deliveries that are dropped at once do not each count on the other.
+        list(message.select_for_update(no_key=True).values_list("pk"))
+        others = Execution.objects.standing().filter(message=OuterRef("pk"))
+        message.update(heard=Exists(others), unmatched=True)
+        changes.leaves_work = True

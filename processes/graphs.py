@@ -1,0 +1,24 @@
+"""Compiled flows. A version never changes, so each process compiles it once."""
+
+from functools import lru_cache
+from uuid import UUID
+
+from msgspec import Struct
+
+from processes.engine.graph import Graph
+from processes.engine.reading import Format, read
+from processes.models import Flow
+
+
+class Version(Struct, frozen=True):
+    id: UUID
+    key: str
+    number: int
+    graph: Graph
+
+
+@lru_cache(maxsize=1024)
+def version(flow_id: UUID) -> Version:
+    flow = Flow.objects.get(pk=flow_id)
+    graphs = {graph.key: graph for graph in read(bytes(flow.source), Format(flow.format)).graphs}
+    return Version(flow.id, flow.key, flow.version, graphs[flow.key])

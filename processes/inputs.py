@@ -1,0 +1,42 @@
+"""Checks on the plain values that callers hand to use cases."""
+
+import re
+
+from messaging import codec
+from messaging.refusals import Malformed, TooLarge
+from processes.engine.decisions import MAX_NAME_LENGTH
+
+MAX_BATCH = 1000
+MAX_REASON = 2000
+
+_STEP = re.compile(r"[^\x00-\x1f\"\\]+")
+
+
+def text(value: object, name: str, limit: int = MAX_NAME_LENGTH) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise Malformed(f"`{name}` must be text, and not empty.")
+    if len(value) > limit:
+        raise Malformed(f"`{name}` is longer than the limit of {limit:,} characters.")
+    codec.normalise(value)
+    return value
+
+
+def optional_text(value: object, name: str) -> str | None:
+    return None if value is None else text(value, name)
+
+
+def reason(value: object) -> str:
+    return text(value, "reason", MAX_REASON)
+
+
+def batch(size: int) -> None:
+    if size > MAX_BATCH:
+        raise TooLarge(f"A batch holds at most {MAX_BATCH:,} items.")
+
+
+def path(value: str) -> list[str]:
+    """The steps of a dotted path into a request's data."""
+    steps = text(value, "path").split(".")
+    if not all(_STEP.fullmatch(step) for step in steps):
+        raise Malformed(f"`{value}` is not a path into the data, such as `order.items.0.sku`.")
+    return steps

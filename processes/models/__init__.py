@@ -1,0 +1,8 @@
+from processes.models.audit import AuditEntry
+from processes.models.executions import Execution
+from processes.models.flows import Flow, Opening
+from processes.models.requests import Branch, Request
+from processes.models.waits import Wait
+from processes.models.workers import Heartbeat
+
+__all__ = ["AuditEntry", "Branch", "Execution", "Flow", "Heartbeat", "Opening", "Request", "Wait"]

@@ -1,0 +1,68 @@
+"""The audit: who did what to which revision. Append-only, and free of tokens and event data."""
+
+from django.db import models
+
+from messaging.fields import ExactJSONField
+from processes.models.requests import Request
+from processes.models.rows import Row
+
+
+class AuditType(models.TextChoices):
+    # Each of these brings its request to the entry's revision.
+    REQUEST_CREATED = "REQUEST_CREATED"
+    EVENT_ACCEPTED = "EVENT_ACCEPTED"
+    EVENT_APPLIED = "EVENT_APPLIED"
+    START_APPLIED = "START_APPLIED"
+    MESSAGE_APPLIED = "MESSAGE_APPLIED"
+    SIGNAL_APPLIED = "SIGNAL_APPLIED"
+    TIMER_APPLIED = "TIMER_APPLIED"
+    ASYNC_APPLIED = "ASYNC_APPLIED"
+    JOB_APPLIED = "JOB_APPLIED"
+    REPLY_APPLIED = "REPLY_APPLIED"
+    CHILD_APPLIED = "CHILD_APPLIED"
+    EXECUTION_RETRIED = "EXECUTION_RETRIED"
+    EXECUTION_RECONCILED = "EXECUTION_RECONCILED"
+    EXECUTION_CANCELLED = "EXECUTION_CANCELLED"
+    DATA_CORRECTED = "DATA_CORRECTED"
+    REQUEST_MIGRATED = "REQUEST_MIGRATED"
+    REQUEST_CANCELLED = "REQUEST_CANCELLED"
+    # These leave the revision as it is.
+    EXECUTION_FAILED = "EXECUTION_FAILED"
+    EXECUTION_DROPPED = "EXECUTION_DROPPED"
+    MESSAGE_REDELIVERED = "MESSAGE_REDELIVERED"
+    CALL_RETRIED = "CALL_RETRIED"
+    CALL_RECONCILED = "CALL_RECONCILED"
+    CALL_DISCARDED = "CALL_DISCARDED"
+    JOB_RETRIED = "JOB_RETRIED"
+    VERDICT_DISMISSED = "VERDICT_DISMISSED"
+    # These concern no request.
+    FLOW_DRAFTED = "FLOW_DRAFTED"
+    FLOW_PUBLISHED = "FLOW_PUBLISHED"
+    FLOW_RETIRED = "FLOW_RETIRED"
+    INTEGRATION_CHANGED = "INTEGRATION_CHANGED"
+
+
+REVISING = AuditType.values[: AuditType.values.index(AuditType.EXECUTION_FAILED)]
+SHARED = ""  # The scope of an entry about something that all scopes share.
+
+
+class AuditEntry(Row):
+    Type = AuditType
+
+    request = models.ForeignKey(Request, models.DO_NOTHING, null=True, related_name="audit", db_index=False)
+    scope = models.CharField(max_length=255)
+    type = models.CharField(max_length=40, choices=AuditType.choices)
+    revision = models.BigIntegerField(null=True)
+    actor = models.CharField(max_length=255)
+    correlation_id = models.CharField(max_length=255, default="")
+    at = models.DateTimeField()
+    execution_id = models.UUIDField(null=True)
+    reason = models.TextField(default="")
+    detail = ExactJSONField()
+
+    class Meta:
+        verbose_name_plural = "audit entries"
+        indexes = [models.Index(name="audit_by_request", fields=["request", "id"])]
+
+    def __str__(self) -> str:
+        return self.type

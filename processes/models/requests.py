@@ -1,0 +1,123 @@
+"""Requests: the instances of flows."""
+
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+from django_fsm import FSMField, FSMModelMixin, transition
+
+from messaging.fields import ExactJSONField
+from processes.engine.actors import Actor
+from processes.models.flows import Flow
+from processes.models.rows import Row
+from processes.permissions import sees_everything
+
+MAX_REVISION = 2**63 - 1
+
+
+class RequestStatus(models.TextChoices):
+    ACTIVE = "ACTIVE"
+    COMPLETED = "COMPLETED"
+    CANCELLED = "CANCELLED"
+
+
+class RequestQuerySet(models.QuerySet["Request"]):
+    def visible_to(self, actor: Actor) -> Self:
+        in_scope = self.filter(scope=actor.scope)
+        return in_scope if sees_everything(actor) else in_scope.filter(owner=actor.subject)
+
+    def active(self) -> Self:
+        return self.filter(status=RequestStatus.ACTIVE)
+
+
+class Request(FSMModelMixin, Row):
+    """No index covers a column that an ordinary step changes, so PostgreSQL updates the row in place."""
+
+    Status = RequestStatus
+
+    id = models.UUIDField(primary_key=True, editable=False)
+    flow = models.ForeignKey(Flow, models.PROTECT, related_name="requests", db_index=False)
+    scope = models.CharField(max_length=255)
+    owner = models.CharField(max_length=255)
+    business_key = models.CharField(max_length=255, null=True)
+    unique_in = models.CharField(
+        max_length=255,
+        null=True,
+        help_text="The flow's key, if no other live request may have its business key.",
+    )
+    idempotency_key = models.CharField(max_length=255, null=True)
+    fingerprint = models.CharField(max_length=64, default="")
+
+    parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children", db_index=False)
+    parent_wait = models.BigIntegerField(null=True)
+    depth = models.PositiveSmallIntegerField(default=0)
+
+    status = FSMField(choices=RequestStatus.choices, default=RequestStatus.ACTIVE, protected=True)
+    state = models.CharField(max_length=255, default="")
+    revision = models.BigIntegerField(default=0)
+    data = ExactJSONField()
+    tokens = ExactJSONField(null=True)
+    branched = models.BooleanField(default=False, help_text="It has, or once had, branches.")
+    created_at = models.DateTimeField()
+    updated_at = models.DateTimeField()
+
+    objects = RequestQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(name="request_by_flow", fields=["scope", "flow", "status", "id"]),
+            models.Index(name="request_by_owner", fields=["scope", "owner", "id"]),
+            models.Index(
+                name="request_by_business_key",
+                fields=["business_key"],
+                condition=Q(business_key__isnull=False),
+            ),
+            models.Index(
+                name="request_by_parent", fields=["parent", "parent_wait"], condition=Q(parent__isnull=False)
+            ),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                name="request_created_once",
+                fields=["idempotency_key", "scope", "owner"],
+                condition=Q(idempotency_key__isnull=False),
+            ),
+            models.UniqueConstraint(
+                name="request_has_a_unique_business_key",
+                fields=["business_key", "scope", "unique_in"],
+                condition=Q(unique_in__isnull=False, status=RequestStatus.ACTIVE),
+            ),
+            models.CheckConstraint(
+                name="request_status_is_known", condition=Q(status__in=RequestStatus.values)
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.business_key or str(self.id)
+
+    def is_visible_to(self, actor: Actor) -> bool:
+        return self.scope == actor.scope and (self.owner == actor.subject or sees_everything(actor))
+
+    @transition(status, source=RequestStatus.ACTIVE, target=RequestStatus.COMPLETED)
+    def complete(self) -> None:
+        pass
+
+    @transition(status, source=RequestStatus.ACTIVE, target=RequestStatus.CANCELLED)
+    def cancel(self) -> None:
+        pass
+
+
+class Branch(models.Model):
+    """The tokens of one item of a parallel multi-instance activity."""
+
+    request = models.ForeignKey(Request, models.CASCADE, related_name="branches", db_index=False)
+    number = models.BigIntegerField()
+    tokens = ExactJSONField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="branch_numbers_are_distinct", fields=["request", "number"])
+        ]
+
+    def __str__(self) -> str:
+        return f"Branch {self.number}"

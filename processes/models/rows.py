@@ -1,0 +1,37 @@
+"""Model instances that are cheap to make: `Model.__init__` costs more than a step of the engine."""
+
+from functools import cache, cached_property
+from typing import Any, Self
+
+from django.db import models
+from django.db.models.base import ModelState
+
+
+class Row(models.Model):
+    class Meta:
+        abstract = True
+
+    @classmethod
+    def of(cls, **columns: Any) -> Self:
+        """A new row. Takes column names, and fills in the defaults that are constants."""
+        return cls.wrap(_defaults(cls) | columns)
+
+    @classmethod
+    def wrap(cls, columns: dict[str, Any]) -> Self:
+        row = cls.__new__(cls)
+        row.__dict__ = columns
+        return row
+
+    @cached_property
+    def _state(self) -> ModelState:  # type: ignore[override]
+        state = ModelState()
+        state.adding, state.db = False, "default"
+        return state
+
+
+@cache
+def _defaults(model: type[Row]) -> dict[str, Any]:
+    return {
+        field.attname: field.default if field.has_default() and not callable(field.default) else None
+        for field in model._meta.concrete_fields
+    }

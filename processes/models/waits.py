@@ -1,0 +1,115 @@
+"""Waits: a row for each thing that a request waits on."""
+
+from datetime import datetime, timedelta
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+
+from messaging.fields import ExactJSONField
+from messaging.leases import Leased, LeasedQuerySet
+from messaging.models import Message
+from processes.engine.actors import Actor, Audience
+from processes.engine.decisions import WaitKind
+from processes.models.flows import Flow
+from processes.models.requests import Request
+from processes.models.rows import Row
+
+JOB_RETRIES = 3
+JOB_PATIENCE = timedelta(minutes=5)
+
+_LISTENING = Q(listening=True)
+_TIMER = Q(kind=WaitKind.TIMER.value)
+_JOB = Q(kind=WaitKind.JOB.value)
+
+
+class WaitQuerySet(LeasedQuerySet["Wait"]):
+    def listening(self) -> Self:
+        return self.filter(_LISTENING)
+
+    def timers(self) -> Self:
+        return self.filter(_TIMER, due_at__isnull=False)
+
+    def jobs(self) -> Self:
+        return self.filter(_JOB)
+
+    def stuck(self, now: datetime) -> Self:
+        return self.filter(stuck_at__lte=now)
+
+
+class Wait(Leased, Row):
+    """A timer or a job is *parked*, with no `due_at`, from the moment its execution is queued.
+
+    If that execution fails the wait stays parked, so the timer does not fire, nor the job run, again.
+    """
+
+    id = models.UUIDField(primary_key=True, editable=False)
+    request = models.ForeignKey(Request, models.CASCADE, related_name="waits", db_index=False)
+    branch = models.BigIntegerField(default=0)
+    number = models.BigIntegerField()
+    # Copies from the request, so that waits are found and counted without it.
+    scope = models.CharField(max_length=255)
+    flow = models.ForeignKey(Flow, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
+
+    node = models.CharField(max_length=255)
+    label = models.TextField(default="")
+    kind = models.CharField(max_length=7, choices=[(kind.value, kind.value) for kind in WaitKind])
+    name = models.CharField(max_length=255)
+    since = models.DateTimeField()
+    stuck_at = models.DateTimeField(null=True)
+    optional = models.BooleanField(default=False, help_text="The request can go on without it.")
+    blank = models.BooleanField(default=False, help_text="Its name or key came from an empty value.")
+
+    # Of a person wait: {"roles": [...], "users": [...]}, or null for anyone with access.
+    audience = ExactJSONField(null=True)
+
+    # Of a message or signal wait.
+    listening = models.BooleanField(default=False, help_text="Throws from outside the request can reach it.")
+    key = models.CharField(max_length=255, null=True)
+    keyed = models.BooleanField(
+        default=False, help_text="Its flow declares the key; else it is the business key."
+    )
+    unmatched = models.BooleanField(default=False, help_text="The ledger has yet to be searched for it.")
+    missed = models.ForeignKey(
+        Message, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
+    )
+
+    # Of a job: the tries that are left. Of any wait: why nothing will end it by itself.
+    retries = models.IntegerField(null=True)
+    error = models.TextField(default="")
+
+    objects = WaitQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(name="wait_by_node", fields=["scope", "flow", "node", "id"]),
+            models.Index(name="wait_listening", fields=["name", "scope", "key"], condition=_LISTENING),
+            models.Index(name="wait_unmatched", fields=["id"], condition=Q(unmatched=True)),
+            models.Index(name="wait_timer_due", fields=["due_at"], condition=_TIMER),
+            models.Index(name="wait_job_due", fields=["scope", "name", "due_at"], condition=_JOB),
+            models.Index(
+                name="wait_stuck", fields=["scope", "stuck_at"], condition=Q(stuck_at__isnull=False)
+            ),
+        ]
+        constraints = [
+            models.UniqueConstraint(name="wait_numbers_are_distinct", fields=["request", "branch", "number"])
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+    def admits(self, actor: Actor) -> bool:
+        return self.audience is None or Audience(**self.audience).admits(actor)
+
+    def offer(self, due_at: datetime) -> None:
+        """Let workers take this job from `due_at` on. If none does, it shows as stuck."""
+        self.release(due_at)
+        self.stuck_at = due_at + JOB_PATIENCE
+
+    def park(self) -> None:
+        self.release(None)
+        self.stuck_at = None
+
+    def strand(self, error: str, now: datetime) -> None:
+        """Nothing will end this wait by itself any more, so it shows as stuck at once."""
+        self.error, self.stuck_at = error, now

@@ -1,0 +1,21 @@
+"""Repairs. Each needs an operator and a reason, skips the mailbox, and leaves an audit entry."""
+
+from processes.repairs.calls import discard_call, reconcile_call, retry_call
+from processes.repairs.executions import cancel_execution, reconcile, retry, retry_all
+from processes.repairs.redelivery import Redelivery, redeliver
+from processes.repairs.requests import cancel, correct, replace
+
+__all__ = [
+    "Redelivery",
+    "cancel",
+    "cancel_execution",
+    "correct",
+    "discard_call",
+    "reconcile",
+    "reconcile_call",
+    "redeliver",
+    "replace",
+    "retry",
+    "retry_all",
+    "retry_call",
+]

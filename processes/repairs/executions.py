@@ -1,0 +1,148 @@
+"""Repairing executions: retry, reconcile, cancel."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from messaging import codec, lifecycles, outbox
+from messaging.models import OutboxMessage
+from messaging.refusals import Conflict, NotFound, Refusal
+from processes import accepting, cancelling, cases, outcomes
+from processes.cases import Case
+from processes.changes import Changes
+from processes.engine.actors import Actor
+from processes.engine.stimuli import Cause
+from processes.models import AuditEntry, Execution, Request
+from processes.models.executions import CANCEL, DELIVERIES, FAILED, PENDING
+from processes.repairs.mandate import repair
+
+
+class Locked:
+    """Executions, read after their requests were locked."""
+
+    def __init__(self, actor: Actor, ids: Sequence[UUID]) -> None:
+        rows = Execution.objects.filter(scope=actor.scope, pk__in=ids)
+        self.cases = cases.read(set(rows.values_list("request", flat=True)), lock=True)
+        self.executions = {each.id: each for each in rows}
+        self.executions |= {
+            each.id: each for case in self.cases.values() for each in case.mailbox if each.id in ids
+        }
+
+    def get(self, execution_id: UUID) -> tuple[Case, Execution]:
+        if execution := self.executions.get(execution_id):
+            return self.cases[execution.request_id], execution
+        raise NotFound("There is no such execution.")
+
+
+def retry_all(actor: Actor, ids: Sequence[UUID], reason: str) -> list[Execution | Refusal]:
+    """Queue failed executions again. Each is checked anew, against its request as it is then."""
+
+    def work(changes: Changes) -> list[Execution | Refusal]:
+        locked = Locked(actor, ids)
+        return outcomes.each(lambda pk: _retry(changes, *locked.get(pk), actor, reason), ids)
+
+    return repair(actor, reason, work)
+
+
+def retry(actor: Actor, execution_id: UUID, reason: str) -> Execution:
+    return outcomes.only(retry_all(actor, [execution_id], reason))
+
+
+def _retry(changes: Changes, case: Case, execution: Execution, actor: Actor, reason: str) -> Execution:
+    lifecycles.require(execution, Execution.retry)
+    if _calls(execution).filter(status=OutboxMessage.Status.UNKNOWN).exists():
+        raise Conflict(
+            "Its call may have taken effect. Reconcile it instead.", code="RECONCILIATION_REQUIRED"
+        )
+    if case.request.status != Request.Status.ACTIVE:
+        raise Conflict(
+            f"Its request is {case.request.status}. Cancel the execution instead.", code="REQUEST_ENDED"
+        )
+    if execution.status == FAILED:
+        execution.queued = execution.cause != Cause.EVENT
+        if not execution.queued:
+            accepting.require_free(case)
+    _revise(changes, case, execution, AuditEntry.Type.EXECUTION_RETRIED, actor, reason)
+    execution.retry()
+    changes.progress(execution)
+    if execution.cause == Cause.EVENT:
+        execution.accepted_revision = case.request.revision
+        changes.update(execution, "accepted_revision")
+    case.receive(execution)
+    changes.leaves_work = True
+    return execution
+
+
+def reconcile(
+    actor: Actor, execution_id: UUID, reason: str, *, happened: bool, result: codec.Json = None
+) -> Execution:
+    """Say whether the execution's call took effect. If it did not, it is sent again."""
+
+    def work(changes: Changes) -> Execution:
+        case, execution = Locked(actor, [execution_id]).get(execution_id)
+        call = (
+            _calls(execution)
+            .filter(status=OutboxMessage.Status.UNKNOWN)
+            .select_for_update(no_key=True)
+            .first()
+        )
+        if call is None or execution.finished:
+            message = (
+                "No call of this execution has an unknown outcome. If it has stopped, retry or cancel it."
+            )
+            raise Conflict(message, code="ILLEGAL_TRANSITION", current_status=execution.status)
+        _revise(
+            changes, case, execution, AuditEntry.Type.EXECUTION_RECONCILED, actor, reason, happened=happened
+        )
+        outbox.reconcile(call, happened=happened, result=codec.checked({"": result}, "`result`")[""])
+        execution.run()
+        changes.progress(execution)
+        changes.leaves_work = True
+        return execution
+
+    return repair(actor, reason, work)
+
+
+def cancel_execution(actor: Actor, execution_id: UUID, reason: str) -> Execution:
+    """Give up on an execution, which frees the mailbox. What its actions did is not undone."""
+
+    def work(changes: Changes) -> Execution:
+        case, execution = Locked(actor, [execution_id]).get(execution_id)
+        lifecycles.require(execution, Execution.cancel)
+        if execution.cause in (Cause.START, CANCEL) and case.request.status == Request.Status.ACTIVE:
+            raise Conflict("Its request cannot do without it. Cancel the request instead.")
+        _revise(changes, case, execution, AuditEntry.Type.EXECUTION_CANCELLED, actor, reason)
+        cancelling.withdraw(changes, case, execution, reason)
+        _unpark(changes, case, execution)
+        changes.leaves_work = True
+        return execution
+
+    return repair(actor, reason, work)
+
+
+def _unpark(changes: Changes, case: Case, execution: Execution) -> None:
+    """A job is offered to workers again. Nothing else would ever end a parked wait, so it shows as stuck."""
+    if execution.cause in (Cause.EVENT, *DELIVERIES) or not (wait := case.wait(execution.wait)):
+        return
+    if execution.cause == Cause.JOB:
+        wait.offer(changes.now)
+    else:
+        wait.strand("The execution that would have ended this wait was cancelled.", changes.now)
+    changes.update(wait, "holder", "due_at", "error", "stuck_at")
+
+
+def _calls(execution: Execution) -> QuerySet[OutboxMessage]:
+    return OutboxMessage.objects.filter(pk=execution.call_id)
+
+
+def _revise(
+    changes: Changes, case: Case, execution: Execution, type: str, actor: Actor, reason: str, **detail: object
+) -> None:
+    # An accepted event must run at its revision, so the repair of another execution waits for it.
+    first = case.active_execution
+    if first and first is not execution and (first.cause, first.status) == (Cause.EVENT, PENDING):
+        accepting.require_free(case)
+    accepting.require_revision_left(case)
+    detail |= {"cause": execution.cause, "name": execution.name}
+    changes.revise(case.request, type, actor, detail, execution_id=execution.id, reason=reason)

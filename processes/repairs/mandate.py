@@ -1,0 +1,17 @@
+"""What every repair begins with."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from processes import inputs, permissions
+from processes.changes import Changes
+from processes.engine.actors import Actor, Role
+from processes.transactions import transact
+
+T = TypeVar("T")
+
+
+def repair(actor: Actor, reason: str, work: Callable[[Changes], T]) -> T:
+    permissions.require(actor, Role.OPERATE)
+    inputs.reason(reason)
+    return transact(work)

@@ -1,0 +1,100 @@
+"""Repairing requests: cancel, correct data."""
+
+from uuid import UUID
+
+from messaging import codec, lifecycles
+from messaging.refusals import Conflict
+from processes import accepting, advancing, applying, cancelling, cases, outcomes
+from processes.cases import Case
+from processes.changes import Changes
+from processes.engine.actors import Actor
+from processes.engine.decisions import Advance
+from processes.engine.errors import StepError
+from processes.engine.stimuli import Cause, Stimulus
+from processes.models import AuditEntry, Execution, Request
+from processes.models.executions import FAILED
+from processes.repairs.mandate import repair
+
+_WHOLE_MAILBOX = 2**31 - 1
+
+
+def cancel(actor: Actor, request_id: UUID, reason: str, *, revision: int | None = None) -> Case:
+    """Cancel a request with all its descendants."""
+
+    def work(changes: Changes) -> Case:
+        generation = cases.read([request_id], lock=True, depth=_WHOLE_MAILBOX, scope=actor.scope)
+        case = cases.visible(actor, generation, request_id)
+        accepting.require_revision(case, revision)
+        lifecycles.require(case.request, Request.cancel)
+        accepting.require_revision_left(case)
+        advancing.tell_parent(changes, case.request, actor, outcome=applying.CHILD_CANCELLED)
+        while generation:
+            for member in generation.values():
+                _cancel(changes, member, actor, reason)
+            children = Request.objects.active().filter(parent__in=generation).values_list("id", flat=True)
+            generation = cases.read(list(children), lock=True, depth=_WHOLE_MAILBOX)
+        return case
+
+    return repair(actor, reason, work)
+
+
+def _cancel(changes: Changes, case: Case, actor: Actor, reason: str) -> None:
+    if case.request.status == Request.Status.ACTIVE:
+        cancelling.cancel(changes, case, actor, reason)
+        for execution in [*case.mailbox, *Execution.objects.filter(request=case.request.id, status=FAILED)]:
+            cancelling.withdraw(changes, case, execution, reason)
+
+
+def correct(
+    actor: Actor, request_id: UUID, data: codec.Data, reason: str, *, revision: int | None = None
+) -> Case:
+    """Set the given fields of a request's data. Its waits work out their names and keys again."""
+    return _correct(actor, request_id, codec.checked(data), reason, revision, whole=False)
+
+
+def replace(
+    actor: Actor, request_id: UUID, data: codec.Data, reason: str, *, revision: int | None = None
+) -> Case:
+    """As `correct`, but fields that are not given are removed."""
+    return _correct(actor, request_id, codec.checked(data), reason, revision, whole=True)
+
+
+def _correct(
+    actor: Actor, request_id: UUID, given: codec.Data, reason: str, revision: int | None, whole: bool
+) -> Case:
+    def work(changes: Changes) -> Case:
+        case = cases.get(actor, request_id, lock=True)
+        request = case.request
+        accepting.require_revision(case, revision)
+        if request.status != Request.Status.ACTIVE or request.tokens is None:
+            raise Conflict("Only a request that is under way can be corrected.", code="REQUEST_ENDED")
+        accepting.require_revision_left(case)
+        data = given if whole else request.data | given
+        fields = sorted(_differences(request.data, data))
+        try:
+            step = applying.step(changes, case, Stimulus(Cause.CORRECTION, actor, data=data))
+            assert isinstance(step, Advance), "A correction takes no transition."
+            flows = advancing.vet(request, step)
+        except StepError as error:
+            raise outcomes.refusal(error) from None
+        advancing.advance(changes, case, step, flows, actor)
+        _match_again(changes, case)
+        changes.revise(request, AuditEntry.Type.DATA_CORRECTED, actor, {"fields": fields}, reason=reason)
+        return case
+
+    return repair(actor, reason, work)
+
+
+def _differences(old: codec.Data, new: codec.Data) -> set[str]:
+    both = old.keys() & new.keys()
+    return (old.keys() ^ new.keys()) | {
+        key for key in both if codec.canonical(old[key]) != codec.canonical(new[key])
+    }
+
+
+def _match_again(changes: Changes, case: Case) -> None:
+    """A throw that is addressed by `where` may fit now."""
+    for wait in case.waits:
+        if wait.listening:
+            wait.unmatched = changes.leaves_work = True
+            changes.update(wait, "unmatched")

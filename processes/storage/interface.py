@@ -1,0 +1,63 @@
+"""What each database's module provides."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+from uuid import UUID
+
+from django.db.models import Q
+
+from messaging.codec import Json
+from processes.models import Execution, Request, Wait
+from processes.models.rows import Row
+
+
+class Wanted(NamedTuple):
+    ids: Collection[UUID]
+    scope: str | None
+    depth: int  # How many executions of each mailbox.
+    keys: Sequence[tuple[UUID, str]]  # Also the events of these requests that have these idempotency keys.
+
+
+class Rows(NamedTuple):
+    requests: Sequence[Request]
+    waits: Sequence[Wait]  # Those of the main document, not of branches.
+    executions: Sequence[Execution]
+
+
+class Writes(NamedTuple):
+    inserts: Mapping[type[Row], Collection[Row]]
+    updates: Mapping[tuple[type[Row], tuple[str, ...]], Collection[Row]]  # By the columns that changed.
+    closed: Collection[UUID]  # Waits to delete.
+
+
+class Storage(Protocol):
+    def read(self, wanted: Wanted, *, lock: bool) -> Rows:
+        """Read requests from one snapshot, which with `lock` begins after they were locked in id order."""
+
+    def claim(self, limit: int) -> list[UUID]:
+        """Lock the requests of the oldest executions that can run; one id for each execution."""
+
+    def before_start(
+        self, flows: Collection[str], scope: str, owner: str, keys: Collection[str]
+    ) -> tuple[dict[str, UUID], dict[str, UUID]]:
+        """The published version of each flow, and the request that each idempotency key already made."""
+
+    def write(self, writes: Writes) -> None: ...
+
+    def data_equals(self, column: str, path: Sequence[str], value: Json) -> Q:
+        """A filter on a JSON column. It passes every equal value, and may pass a long decimal that is close."""
+
+    def protect(self) -> None:
+        """Install the triggers that keep the audit append-only and flow versions unchanged."""
+
+    def is_outage(self, error: Exception) -> bool:
+        """A deadlock, a lost connection, a full disk: nothing that the work itself is to blame for."""
+
+    def is_lost_race(self, error: Exception) -> bool:
+        """Another transaction took a unique key first."""
+
+    def ring(self) -> None:
+        """Tell idle workers that there is work. Best effort: they also look by themselves."""
+
+    def rings(self, timeout: float) -> Iterator[bool]:
+        """Yield True after each ring, and False after `timeout` seconds without one."""

@@ -1,0 +1,59 @@
+"""Storage on PostgreSQL."""
+
+from collections.abc import Sequence
+
+from django.db import InterfaceError, OperationalError, connection
+from django.db.models import BooleanField, F, Func, Q, Value
+from psycopg.errors import ProgramLimitExceeded, UniqueViolation
+
+from messaging import codec
+from processes.models import AuditEntry, Flow
+from processes.storage.postgresql.doorbell import ring, rings
+from processes.storage.postgresql.statements import before_start, claim, read, write
+
+__all__ = [
+    "before_start",
+    "claim",
+    "data_equals",
+    "is_lost_race",
+    "is_outage",
+    "protect",
+    "read",
+    "ring",
+    "rings",
+    "write",
+]
+
+
+def data_equals(column: str, path: Sequence[str], value: codec.Json) -> Q:
+    stored = Func(F(column), *map(Value, path), function="jsonb_extract_path")
+    wanted = Value(codec.encode(value).decode())
+    return Q(
+        Func(stored, wanted, template="%(expressions)s::jsonb", arg_joiner=" = ", output_field=BooleanField())
+    )
+
+
+def protect() -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(f"""
+            CREATE OR REPLACE FUNCTION waypost_refuse() RETURNS trigger LANGUAGE plpgsql AS
+                $$ BEGIN RAISE restrict_violation USING MESSAGE = TG_NAME; END $$;
+            CREATE OR REPLACE TRIGGER audit_is_never_changed BEFORE UPDATE ON {AuditEntry._meta.db_table}
+                FOR EACH ROW EXECUTE FUNCTION waypost_refuse();
+            CREATE OR REPLACE TRIGGER audit_is_never_deleted BEFORE DELETE ON {AuditEntry._meta.db_table}
+                FOR EACH ROW EXECUTE FUNCTION waypost_refuse();
+            CREATE OR REPLACE TRIGGER flow_version_is_never_changed BEFORE UPDATE ON {Flow._meta.db_table}
+                FOR EACH ROW WHEN ((NEW.key, NEW.version, NEW.format, NEW.source)
+                                != (OLD.key, OLD.version, OLD.format, OLD.source))
+                EXECUTE FUNCTION waypost_refuse();
+        """)
+
+
+def is_outage(error: Exception) -> bool:
+    return isinstance(error, OperationalError | InterfaceError) and not isinstance(
+        error.__cause__, ProgramLimitExceeded
+    )
+
+
+def is_lost_race(error: Exception) -> bool:
+    return isinstance(error.__cause__, UniqueViolation)

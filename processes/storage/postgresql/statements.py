@@ -1,0 +1,140 @@
+"""The hot statements. Rows travel as JSON, so one prepared statement serves a batch of any size."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from functools import cache
+from typing import Any, TypedDict, cast
+from uuid import UUID
+
+import msgspec
+from django.db import models
+
+from messaging import codec
+from processes.models import Execution, Request, Wait
+from processes.models.executions import UNFINISHED
+from processes.models.rows import Row
+from processes.storage.interface import Rows, Wanted, Writes
+from processes.storage.postgresql.wire import run
+
+_UNFINISHED = "status IN ({})".format(", ".join(f"'{status}'" for status in UNFINISHED))
+
+_WANTED = "FROM processes_request r WHERE id = ANY($1::uuid[]) AND scope = coalesce($2::text, scope)"
+
+# NO KEY, so that adding to a request's mailbox never waits for its lock.
+_LOCK = f"SELECT {_WANTED} ORDER BY id FOR NO KEY UPDATE"
+
+_READ = f"""
+    SELECT json_build_array(
+        ARRAY(SELECT r {_WANTED}),
+        ARRAY(SELECT w FROM processes_wait w WHERE request_id = ANY($1::uuid[]) AND branch = 0),
+        ARRAY(
+            SELECT e FROM unnest($1::uuid[]) r(id), LATERAL (
+                SELECT e FROM processes_execution e WHERE request_id = r.id AND {_UNFINISHED}
+                ORDER BY queued, e.id LIMIT $3::int) mailbox
+            UNION ALL
+            SELECT e FROM json_array_elements($4::json) k, LATERAL (
+                SELECT e FROM processes_execution e
+                WHERE request_id = (k->>0)::uuid AND idempotency_key = k->>1 LIMIT 1) replay))
+"""
+
+# OFFSET 0 keeps the order in the subquery, so that no more requests are locked than are returned.
+_CLAIM = f"""
+    SELECT to_json(ARRAY(
+        SELECT r.id FROM (
+            SELECT request_id FROM processes_execution e WHERE status = 'PENDING' AND NOT EXISTS (
+                SELECT FROM processes_execution WHERE request_id = e.request_id
+                AND NOT queued AND {_UNFINISHED} AND status != 'PENDING' OFFSET 0)
+            ORDER BY id OFFSET 0) e,
+        LATERAL (SELECT id FROM processes_request WHERE id = e.request_id FOR NO KEY UPDATE SKIP LOCKED) r
+        LIMIT $1::int))
+"""
+
+_BEFORE_START = """
+    SELECT json_build_array(
+        (SELECT coalesce(json_object_agg(key, id), '{}') FROM processes_flow
+         WHERE status = 'PUBLISHED' AND key = ANY(ARRAY(SELECT json_array_elements_text($1::json)))),
+        (SELECT coalesce(json_object_agg(k, id), '{}') FROM json_array_elements_text($4::json) k, LATERAL (
+            SELECT id, scope, owner FROM processes_request WHERE idempotency_key = k
+            AND (scope, owner) IS NOT DISTINCT FROM ($2::text, $3::text) LIMIT 1) made))
+"""
+
+
+def _columns(model: type[Row]) -> Any:
+    """The type that makes msgspec turn a row's JSON into a model's attributes."""
+
+    def kind(field: "models.Field[Any, Any]") -> Any:
+        if isinstance(field, models.UUIDField | models.ForeignKey):
+            return UUID | None
+        return datetime | None if isinstance(field, models.DateTimeField) else Any
+
+    return cast(Any, TypedDict)(model.__name__, {f.attname: kind(f) for f in model._meta.concrete_fields})
+
+
+_READ_MODELS = (Request, Wait, Execution)
+_rows = codec.decoder(tuple[*(list[_columns(model)] for model in _READ_MODELS)])  # type: ignore[misc,valid-type]
+_ids = codec.decoder(list[UUID])
+_by_key = codec.decoder(tuple[dict[str, UUID], dict[str, UUID]])
+# The one value in a row's `__dict__` that is not JSON is Django's `_state`, which no column reads.
+_encode = msgspec.json.Encoder(decimal_format="number", enc_hook=lambda state: None).encode
+
+
+def read(wanted: Wanted, *, lock: bool) -> Rows:
+    which = [_array(wanted.ids), None if wanted.scope is None else wanted.scope.encode()]
+    reading = (_READ, [*which, b"%d" % wanted.depth, _encode(wanted.keys)])
+    # Two statements: the second one's snapshot must begin after the locks are held.
+    requests, waits, executions = _rows(run((_LOCK, which), reading) if lock else run(reading))
+    return Rows([*map(Request.wrap, requests)], [*map(Wait.wrap, waits)], [*map(Execution.wrap, executions)])
+
+
+def claim(limit: int) -> list[UUID]:
+    return cast(list[UUID], _ids(run((_CLAIM, [b"%d" % limit]))))
+
+
+def before_start(
+    flows: Collection[str], scope: str, owner: str, keys: Collection[str]
+) -> tuple[dict[str, UUID], dict[str, UUID]]:
+    published, made = _by_key(
+        run((_BEFORE_START, [_encode(flows), scope.encode(), owner.encode(), _encode(keys)]))
+    )
+    return published, made
+
+
+def write(writes: Writes) -> None:
+    """All of a batch's writes, as one statement."""
+    values = [_encode([vars(row) for row in rows]) for rows in writes.inserts.values()]
+    for (_, columns), rows in writes.updates.items():
+        values.append(_encode([{name: row[name] for name in ("id", *columns)} for row in map(vars, rows)]))
+        values.append(_array([row.pk for row in rows]))
+    if writes.closed:
+        values.append(_array(writes.closed))
+    run((_write(tuple(writes.inserts), tuple(writes.updates), bool(writes.closed)), values))
+
+
+@cache
+def _write(
+    inserts: Sequence[type[Row]], updates: Sequence[tuple[type[Row], Sequence[str]]], closing: bool
+) -> str:
+    parts = [_insert(model) for model in inserts] + [_update(model, columns) for model, columns in updates]
+    if closing:
+        parts.append("DELETE FROM processes_wait WHERE id = ANY({}::uuid[])")
+    statement = "WITH " + ", ".join(f"w{n} AS ({part})" for n, part in enumerate(parts)) + " SELECT"
+    return statement.format(*(f"${n}" for n in range(1, statement.count("{}") + 1)))
+
+
+def _insert(model: type[Row]) -> str:
+    table = model._meta.db_table
+    names = ", ".join(f'"{f.column}"' for f in model._meta.concrete_fields if not f.auto_created)
+    return f"INSERT INTO {table} ({names}) SELECT {names} FROM json_populate_recordset(NULL::{table}, {{}}::json)"
+
+
+def _update(model: type[Row], columns: Sequence[str]) -> str:
+    table = model._meta.db_table
+    changes = ", ".join(f'"{name}" = v."{name}"' for name in columns)
+    return (
+        f"UPDATE {table} t SET {changes} FROM json_populate_recordset(NULL::{table}, {{}}::json) v"
+        " WHERE t.id = v.id AND t.id = ANY({}::uuid[])"
+    )
+
+
+def _array(ids: Collection[UUID]) -> bytes:
+    return b"{%b}" % _encode(list(ids))[1:-1]

@@ -1,0 +1,57 @@
+"""Running a use case as one transaction."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from django.db import Error, connection, transaction
+
+from processes import applying, throwing
+from processes.changes import Changes
+from processes.storage import backend
+
+T = TypeVar("T")
+
+_TRIES = 4
+# A child subscribes in the transaction that starts it, so that it misses nothing. Past this many
+# generations a worker starts it instead, which bounds the transaction.
+_GENERATIONS = 8
+
+
+def transact(work: Callable[[Changes], T]) -> T:
+    """Commit all that `work` changes, or nothing.
+
+    It runs again after a deadlock, a connection lost before the commit, or a lost race for a unique key.
+    """
+    tries_left = _TRIES
+    while True:
+        committing = False
+        try:
+            with transaction.atomic():
+                changes = Changes()
+                result = work(changes)
+                _settle(changes)
+                committing = True
+            return result
+        except Error as error:
+            tries_left -= 1
+            may_pass = backend.is_outage(error) or backend.is_lost_race(error)
+            if committing or not tries_left or not may_pass or connection.needs_rollback:
+                raise
+
+
+def _settle(changes: Changes) -> None:
+    generations = 0
+    while True:
+        unstarted, changes.unstarted = changes.unstarted, []
+        if unstarted and generations < _GENERATIONS:
+            generations += 1
+            applying.run_mailboxes(changes, unstarted)
+            continue
+        changes.flush()
+        throws, changes.throws = changes.throws, []
+        if not throws:
+            break
+        for request, actor, throw in throws:
+            throwing.throw_from_flow(changes, request, actor, throw)
+    if changes.leaves_work:
+        transaction.on_commit(backend.ring)

@@ -1,0 +1,88 @@
+"""What workers do. Each function takes one batch from the database and says how large it was."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Collection
+from datetime import datetime
+from functools import partial
+from uuid import UUID
+
+from django.db import Error
+
+from processes import applying, cases, judging, matching, timers
+from processes.changes import Changes
+from processes.engine.errors import StepError
+from processes.storage import backend
+from processes.transactions import transact
+
+logger = logging.getLogger(__name__)
+
+BATCH = 250
+
+
+def apply() -> int:
+    """Apply the oldest executions that no other worker has."""
+    claimed: list[UUID] = []
+
+    def claim_and_run(changes: Changes) -> int:
+        claimed[:] = backend.claim(BATCH)
+        return _run(changes, claimed) if claimed else 0
+
+    try:
+        return transact(claim_and_run)
+    except Exception as error:
+        if _will_pass(error):
+            raise
+    return sum(_apply_alone(request_id) for request_id in set(claimed))
+
+
+def apply_to(request_ids: Collection[UUID]) -> int:
+    """Apply an execution of a request for each time that it is named, waiting for any worker that has it."""
+    return transact(lambda changes: _run(changes, request_ids))
+
+
+def _run(changes: Changes, request_ids: Collection[UUID]) -> int:
+    counts = Counter(request_ids)
+    locked = cases.read(counts.keys(), lock=True, depth=max(counts.values()))
+    return applying.run_mailboxes(changes, locked.values())
+
+
+def _apply_alone(request_id: UUID) -> int:
+    """After a batch could not be written: fail the execution that is to blame, and no other."""
+    try:
+        return apply_to([request_id])
+    except Exception as error:
+        if _will_pass(error):
+            raise
+        logger.exception("A step could not be stored", extra={"request_id": str(request_id)})
+    return transact(partial(_fail_first, request_id))
+
+
+def _fail_first(request_id: UUID, changes: Changes) -> int:
+    case = cases.read([request_id], lock=True)[request_id]
+    if execution := case.active_execution:
+        error = StepError("INTERNAL_ERROR", "Waypost could not store this step. Its log has the cause.")
+        applying.stop(changes, case, execution, error)
+    return 1
+
+
+def _will_pass(error: Exception) -> bool:
+    """A deadlock or an outage is not the execution's fault."""
+    return isinstance(error, Error) and backend.is_outage(error)
+
+
+ROUND: list[Callable[[], int]] = [apply, matching.match, timers.fire, judging.judge]
+
+
+def run_round() -> int:
+    return sum(batch() for batch in ROUND)
+
+
+def drain() -> None:
+    """Work until nothing is due, apart from the outbox's calls."""
+    while run_round():
+        pass
+
+
+def next_due() -> datetime | None:
+    return timers.next_due()

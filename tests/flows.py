@@ -1,0 +1,88 @@
+"""Fixtures for tests of the use cases. Each such test ends with a check of the stored data."""
+
+import textwrap
+from itertools import count
+
+import pytest
+from django.db import connection
+
+from processes import api, publishing
+from processes.engine.actors import Actor, Role
+
+DEPLOYER = Actor("deployer", "default", [Role.DEPLOY])
+OPERATOR = Actor("olga", "default", [Role.OPERATE])
+SENDER = Actor("erp", "default", [Role.SEND])
+OWNER = Actor("ann", "default", ["employee"], "call-1")
+MANAGER = Actor("max", "default", [Role.STAFF, "manager"])
+
+CLAIM = """
+process: Claim
+context: {amount: decimal, note: "string?", approver: "string?"}
+events:
+  Submit: {payload: {note: "string?"}}
+  Approve: {payload: {}}
+  Divide: {payload: {by: integer}}
+initial_state: draft
+states:
+  draft:
+    on:
+      Submit:
+        to: review
+        allowedRoles: [employee]
+        guard: request.data.amount > 0
+      Divide:
+        to: draft
+        update_context: {amount: context.amount / event.payload.by}
+  review:
+    on:
+      Approve: {to: paid, allowedRoles: [manager], update_context: {approver: actor.subject}}
+    after:
+      P14D: {to: expired}
+  paid: {terminal: true}
+  expired: {terminal: true}
+"""
+
+_keys = count()
+
+
+def publish(source, filename="flow.yaml"):
+    [flow, *_] = publishing.submit(DEPLOYER, textwrap.dedent(source).strip().encode(), filename)
+    return flow
+
+
+def submit(case, event, data=None, *, actor=OWNER, **options):
+    """Accept an event at the request's present revision, under a new key."""
+    options = {"revision": None, "idempotency_key": f"key-{next(_keys)}"} | options
+    return api.submit(actor, case.request.id, event, data, **options)
+
+
+def fresh(case):
+    return api.request(Actor("reader", case.request.scope, [Role.STAFF]), case.request.id)
+
+
+@pytest.fixture(autouse=True)
+def _verified_and_flushable(request):
+    """After a test that used the database: run `verify`, then let the audit be flushed."""
+    names, mark = request.fixturenames, request.node.get_closest_marker("django_db")
+    committing = "transactional_db" in names or (mark and mark.kwargs.get("transaction"))
+    if not (committing or mark or "db" in names):
+        yield
+        return
+    request.getfixturevalue("transactional_db" if committing else "db")
+    yield
+    from processes import verification
+
+    try:
+        if not request.node.get_closest_marker("damages_data") and not connection.needs_rollback:
+            assert list(verification.faults()) == []
+    finally:
+        if committing and connection.vendor == "sqlite":
+            with connection.cursor() as cursor:  # The flush installs it again.
+                cursor.execute("DROP TRIGGER IF EXISTS audit_is_never_deleted")
+
+
+@pytest.fixture
+def claim(db):
+    """A draft expense claim of OWNER's, at revision 0."""
+    publish(CLAIM)
+    return api.start(OWNER, "Claim", {"amount": 100})
