@@ -17,7 +17,8 @@ _PERIOD = re.compile(
     rf"(?:T(?=.)(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?)?"
 )
 _SECONDS = (7 * 86400, 86400, 3600, 60, 1)
-_WEEKDAY = re.compile(r"(?<![#/0-9])[0-9]+")
+_DAY_NAMES = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
+_WEEKDAYS = {name: day for day, word in enumerate(_DAY_NAMES) for name in (word, str(day + 1))} | {"L": 6}
 
 
 def parse_duration(text: str) -> timedelta:
@@ -160,7 +161,8 @@ class _Cron(Schedule):
             raise ValueError(
                 "A cron expression names days of the month or of the week. Write `?` for the other."
             )
-        cron = cls(" ".join([*fields[:5], _weekdays(fields[5])]), _years(fields[6]) if fields[6:] else ())
+        weekdays = ",".join(map(_weekdays, fields[5].split(",")))
+        cron = cls(" ".join([*fields[:5], weekdays]), _years(fields[6]) if fields[6:] else ())
         try:
             CronSim(cron.fields, datetime.min.replace(tzinfo=UTC))
         except (CronSimError, AssertionError, TypeError) as error:
@@ -178,15 +180,24 @@ class _Cron(Schedule):
         return self.first(previous_due)
 
 
-def _weekdays(field: str) -> str:
-    """Quartz counts from Sunday as 1 to Saturday as 7; cronsim from Sunday as 0, which is also its 7."""
-    if any(not 1 <= int(day) <= 7 for day in _WEEKDAY.findall(field)):
-        raise ValueError(
-            "In cron the days of the week run from 1 (SUN) to 7 (SAT). Use those, or their names."
-        )
-    shifted = _WEEKDAY.sub(lambda day: str(int(day[0]) - 1), "7" if field == "L" else field)
-    closed = re.sub(r"(^|,)(\w+)/", r"\1\2-6/", shifted.replace("*/", "0/"))
-    return re.sub(r"(?<=[1-6NEDUIT]-)(?<!SUN-)(SUN|0)\b", "7", closed)
+def _weekdays(term: str) -> str:
+    """Quartz counts from Sunday as 1 and lets a range wrap round; cronsim counts from Sunday as 0."""
+    if term == "*":
+        return term
+    if single := re.fullmatch(r"(\w+?)(L|#[1-5])", term):
+        return f"{_weekday(single[1])}{single[2]}"
+    span, _, step = term.replace("*", "1-7").partition("/")
+    first, _, last = span.partition("-")
+    start, end = _weekday(first), _weekday(last or ("7" if step else first))
+    if not re.fullmatch("[1-7]?", step):
+        raise ValueError("In cron a step between days of the week runs from 1 to 7. Use one of those.")
+    return ",".join(str(day % 7) for day in range(start, start + (end - start) % 7 + 1, int(step or 1)))
+
+
+def _weekday(name: str) -> int:
+    if name not in _WEEKDAYS:
+        raise ValueError("In cron the days of the week run from 1 (SUN) to 7 (SAT). Use those, or the names.")
+    return _WEEKDAYS[name]
 
 
 def _years(field: str) -> tuple[int, ...]:

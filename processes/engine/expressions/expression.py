@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from messaging.codec import Json
@@ -10,7 +10,7 @@ from processes.engine.errors import StepError
 from processes.engine.expressions.compiler import Compiler, Names, Run
 from processes.engine.expressions.juel import Juel
 from processes.engine.expressions.strict import Strict
-from processes.engine.expressions.syntax import ExpressionError, Literal, Node, Path
+from processes.engine.expressions.syntax import Chain, ExpressionError, Literal, Node, Path
 from processes.engine.expressions.values import as_text, failure, joined, kind
 
 _OPENING = re.compile(r"\\?[$#]\{")
@@ -25,7 +25,7 @@ class Expression:
     run: Run = field(compare=False, repr=False)
     paths: tuple[Path, ...] = ()
     tree: Node | None = field(default=None, compare=False, repr=False)  # None if it is made of parts.
-    parts: Sequence["Expression"] = field(default=(), compare=False, repr=False)  # Of a template.
+    parts: Sequence["Expression"] = field(default=(), compare=False, repr=False)  # Whose texts it joins.
 
     def __call__(self, names: Names) -> Json:
         return self.run(names)
@@ -58,7 +58,11 @@ class Expression:
 
 def compile_guard(text: str) -> Expression:
     """One expression under the strict rules of YAML flows."""
-    return _compile(text, text, Strict())
+    expression = _compile(text, text, Strict())
+    tree = expression.tree
+    if isinstance(tree, Chain) and all(operator == "+" for operator, _ in tree.rest):
+        return replace(expression, parts=[_from_tree(text, operand, Strict()) for operand in tree.operands])
+    return expression
 
 
 def compile_template(text: str) -> Expression:
@@ -66,7 +70,7 @@ def compile_template(text: str) -> Expression:
     source = text.strip()
     parts = [part for part in _split(source) if part.source] or [compose("")]
     if len(parts) == 1:
-        return Expression(source, parts[0].run, parts[0].paths, parts[0].tree)
+        return replace(parts[0], source=source)
     return Expression(
         source, lambda names: joined(*[part.text(names) for part in parts]), _paths(parts), None, parts
     )
@@ -94,7 +98,10 @@ def compose(value: Json) -> Expression:
 def _compile(source: str, text: str, compiler: Compiler) -> Expression:
     from processes.engine.expressions.grammar import parse
 
-    tree = parse(text)
+    return _from_tree(source, parse(text), compiler)
+
+
+def _from_tree(source: str, tree: Node, compiler: Compiler) -> Expression:
     run = compiler.compile(tree)
     return Expression(source, run, tuple(compiler.paths), tree)
 

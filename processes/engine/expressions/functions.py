@@ -37,7 +37,8 @@ class Signature(Struct, frozen=True):
     def call(self, name: str, values: Sequence[Json]) -> Json:
         if any(type(value) not in types for value, types in zip(values, self.takes, strict=False)):
             raise mismatch(name, *values)
-        return self.run(*values)
+        result = self.run(*values)
+        return joined(result) if isinstance(result, str) else result
 
 
 def contains(whole: Json, part: Json, name: str = "contains") -> bool:
@@ -51,7 +52,7 @@ def contains(whole: Json, part: Json, name: str = "contains") -> bool:
 
 def item(whole: Json, key: Json) -> Json:
     """Raises LookupError if there is no such item, and TypeError if there cannot be."""
-    if (isinstance(whole, dict) and isinstance(key, str)) or (isinstance(whole, list) and type(key) is int):
+    if (type(whole), type(key)) in ((dict, str), (list, int)):
         return whole[key]
     raise TypeError
 
@@ -68,7 +69,7 @@ def _get(whole: Json, key: Json) -> Json:
 def _total(items: list[Json]) -> Json:
     if any(type(number) not in NUMBERS for number in items):
         raise failure("`sum` takes a list of numbers.")
-    return reduce(partial(calculate, "+"), items, 0)
+    return reduce(partial(calculate, "+"), [0, *items])
 
 
 def _substring(text: str, start: int, end: int | None = None) -> str:
@@ -108,7 +109,7 @@ METHODS = {
     "toString": _STRING,
     "length": _SHARED["size"],
     "containsKey": Signature(contains, [[dict], TEXT], [bool]),
-    "concat": Signature(lambda text, more: joined(text, as_text(more)), [TEXT, ANY], TEXT),
+    "concat": Signature(lambda text, more: text + as_text(more), [TEXT, ANY], TEXT),
     "equals": Signature(same, [ANY, ANY], [bool]),
     "equalsIgnoreCase": Signature(
         lambda text, other: other is not None and text.lower() == as_text(other).lower(), [TEXT, ANY], [bool]

@@ -48,10 +48,8 @@ STRING: /'([^'\\]|\\.)*'|"([^"\\]|\\.)*"/s
 %ignore /\s+/
 """
 
-_SYNONYMS = {
-    **{"||": "or", "&&": "and", "!": "not", "div": "/", "mod": "%"},
-    **{"eq": "==", "ne": "!=", "lt": "<", "gt": ">", "le": "<=", "ge": ">="},
-}
+_SYNONYMS = {"||": "or", "&&": "and", "!": "not", "div": "/", "mod": "%"}
+_SYNONYMS |= {"eq": "==", "ne": "!=", "lt": "<", "gt": ">", "le": "<=", "ge": ">="}
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _ADVICE = {
     "=": "To compare, write `==`.",

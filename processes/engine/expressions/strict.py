@@ -55,7 +55,8 @@ def _calculate(sign: str, left: Json, right: Json) -> Json:
 
 
 def _within(part: Json, whole: Json) -> bool:
-    if isinstance(whole, list) and whole and part is not None and kind(part) not in map(kind, whole):
+    held = {kind(each) for each in whole if each is not None} if isinstance(whole, list) else ()
+    if held and part is not None and kind(part) not in held:
         raise failure(f"`in` cannot look for {kind(part)} in a list that holds only other types.")
     return contains(whole, part, "in")
 

@@ -44,7 +44,7 @@ _INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)"
 
 
 def failure(message: str) -> StepError:
-    """The message may name paths, operators and kinds, but never a value: it ends up in logs and the audit."""
+    """The message may name paths, operators and kinds, but never a value: it ends up in logs."""
     return StepError("EVALUATION_ERROR", message)
 
 

@@ -47,7 +47,7 @@ def read_events(item: Item | None, report: Report) -> dict[str, Schema]:
                 f"The event name {quote(name)} is not in PascalCase. {_pascal_case(name)}",
             )
         if name in events:
-            message = f"The event {quote(name)} is already declared on line {lines[name]}. Remove or rename one of them."
+            message = f"The event {quote(name)} is already declared on line {lines[name]}. Keep one."
             report.error(identifier, "EV-001", message)
         else:
             events[name], lines[name] = schema, identifier.line

@@ -41,7 +41,9 @@ def _graph(document: Item, report: Report) -> Graph:
     context, defaults = read_context(fields.get("context"), report)
     events = read_events(fields.get("events"), report)
     states = report.entries(fields.get("states"), "a map of states by name")
-    names, scope = Names(states, report), Scope(report, context)
+    names = Names(states, report)
+    # Any event can lead into a state, so what the state itself reads of `event.data` has no known type.
+    scope = Scope(report, context, payload={})
     initial = names.state(fields.get("initial_state"))
     key = _flow_key(fields.get("process"), report)
     return Graph(

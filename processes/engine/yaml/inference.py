@@ -111,7 +111,7 @@ class Inference:
         if name in self._names:
             return self._names[name]
         if name == "event":
-            message = "There is no event to read here. Keep the value with `update_context`, and read it from `context`."
+            message = "A timer has no `event`. Keep the value with `update_context`, and read `context`."
         else:
             choices = [*self._names, "true", "false", "null"]
             advice = f"Write `context.{name[:60]}` for a field, or put text in quotes."

@@ -209,7 +209,7 @@ def _syntax_error(error: MarkedYAMLError, line: int) -> _Unreadable:
     advice = (
         "Indent with spaces, not tabs."
         if "'\\t'" in problem
-        else "Check the indentation and brackets, and put quotes around a value that holds `: `, `#`, `,` or brackets."
+        else "Check the indentation and brackets, and quote a value that holds `: `, `#`, `,` or brackets."
     )
     return _Unreadable(
         error.problem_mark.line + 1 if error.problem_mark else line,

@@ -136,12 +136,9 @@ class Scope:
         return expression
 
     def _mismatch(self, item: Item, target: Data, problem: str) -> None:
-        advice = (
-            "Put the value in quotes"
-            if "string" in kinds(target) and type(item.value) is int
-            else "Change the value"
+        message = (
+            f"{quote(item.key)} is of type {wording(target)}, but {problem}. Change the value or the type."
         )
-        message = f"{quote(item.key)} is declared as {wording(target)}, but {problem}. {advice}, or change the type."
         self.report.error(item, MISMATCH, message)
 
     def _value(self, item: Item) -> Typed:
@@ -169,8 +166,9 @@ class Scope:
             self.report.warn(item, "WP-LITERAL", f"{quote(item.text)} is taken as literal text. {advice}")
 
     def _warn_if_absent(self, item: Item, expression: Expression) -> None:
-        match expression.tree and path_of(expression.tree), self.payload:
-            case ("event", _, name), {"properties": dict(declared)} as payload:
-                if name in declared and name not in payload.get("required", ()):
-                    message = f"The step fails if the optional {quote(name)} is not sent. Write `{item.text} ?? null`."
+        payload = self.payload or {}
+        match expression.tree and path_of(expression.tree):
+            case ("event", _, name) if name in payload.get("properties", ()):
+                if name not in payload.get("required", ()):
+                    message = f"The step fails if {quote(name)} is not sent. Write `{item.text} ?? null`."
                     self.report.warn(item, "WP-MAY-BE-ABSENT", message)

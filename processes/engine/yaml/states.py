@@ -22,8 +22,6 @@ _KEYS = (*_EXITS, "terminal", "emit_command", "invoke", "stuck_after", "descript
 def read_state(item: Item, site: Site, events: Mapping[str, Schema], initial: bool) -> State:
     report = site.report
     fields = report.fields(item, _KEYS)
-    # A state can be entered by any event, so what its effect reads of `event.data` is not known.
-    entry = replace(site.scope, payload={})
     state = State(
         id=report.name(key_of(item)),
         name=item.key,
@@ -31,8 +29,8 @@ def read_state(item: Item, site: Site, events: Mapping[str, Schema], initial: bo
         documentation=report.text(fields.get("description")),
         terminal=report.flag(fields.get("terminal")),
         exits=list(_exits(fields, site, events)),
-        invoke=site.at("invoke", entry).actions(several(fields.get("invoke"))),
-        emits=site.at("emit_command", entry).emits(several(fields.get("emit_command"))),
+        invoke=site.at("invoke").actions(several(fields.get("invoke"))),
+        emits=site.at("emit_command").emits(several(fields.get("emit_command"))),
         stuck_after=_stuck_after(fields.get("stuck_after"), report),
     )
     _check_effect(state, fields, report, initial)
@@ -48,7 +46,7 @@ def _exits(fields: Fields, site: Site, events: Mapping[str, Schema]) -> Iterator
             fields.get(section), "a map from each trigger to its transition"
         ).values():
             if section == "after":
-                yield Exit(_timer(item, site), here.at(item.key).transitions(site.alternatives(item)))
+                yield _timer_exit(item, here)
             else:
                 yield _event_exit(item, here, events, _LISTENERS.get(section))
 
@@ -80,6 +78,11 @@ def _shared(name: str, alternatives: Sequence[tuple[Item, Fields]], report: Repo
             message = f"This listener has another `{name}` on line {given[0].line}. Give it once."
             report.error(other, "RIGOR-DSL-005", message)
     return given[0] if given else None
+
+
+def _timer_exit(item: Item, site: Site) -> Exit:
+    fired = site.at(item.key, replace(site.scope, payload=None))
+    return Exit(_timer(item, site), fired.transitions(site.alternatives(item)))
 
 
 def _timer(item: Item, site: Site) -> Timer:
@@ -118,7 +121,7 @@ def _check_effect(state: State, fields: Fields, report: Report, initial: bool) -
         last = max(effects, key=lambda effect: effect.line)
         report.error(last, "RIGOR-DSL-007", f"The state {quote(state.id)} has several effects. {advice}")
     if initial and state.invoke:
-        advice = "Use `emit_command` with `on_ok`, or start in another state with `after: {PT0S: …}` into this one."
+        advice = "Use `emit_command` with `on_ok`, or start in a state that has `after: {PT0S: this one}`."
         message = f"`invoke` runs on transitions into a state, and a request starts without one. {advice}"
         report.error(fields["invoke"], "WP-INITIAL-INVOKE", message)
     if any(refusal.stays for action in state.invoke for refusal in action.on_refused):

@@ -1,5 +1,6 @@
 """The transitions written under one state, and the calls that they make."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,6 +10,8 @@ from processes.engine.yaml.loading import Item
 from processes.engine.yaml.report import Fields, Report, quote, several
 from processes.engine.yaml.scopes import Scope
 
+_MAX_ID_LENGTH = MAX_NAME_LENGTH - 10  # The id of an action is its transition's, with a number added.
+_INTEGRATION_NAME = re.compile(r"\w[\w.:-]*")
 _TRANSITION_KEYS = ("to", "guard", "update_context", "actions", "emit_command")
 _ACTION_KEYS = ("integration", "input", "result", "on_refused")
 _EMIT_KEYS = ("integration", "input", "when", "dedupe_key", "on_ok", "on_refused")
@@ -31,9 +34,9 @@ class Names:
 
     def claim(self, wanted: str) -> str:
         """An id follows from the place of its transition, unless that is too long or taken."""
-        name = wanted
-        while name in self._taken or len(name) > MAX_NAME_LENGTH:
-            name = f"{name[: MAX_NAME_LENGTH - 10]}~{len(self._taken)}" if name == wanted else name[1:]
+        name, number = wanted, len(self._taken)
+        while name in self._taken or len(name) > _MAX_ID_LENGTH:
+            name, number = f"{wanted[: _MAX_ID_LENGTH - 10]}~{number}", number + 1
         self._taken.add(name)
         return name
 
@@ -67,7 +70,7 @@ class Site:
         catch_all = None
         for number, (item, fields) in enumerate(alternatives, 1):
             if catch_all:
-                message = f"The transition on line {catch_all.line} is always taken first. Give it a guard, or put it last."
+                message = f"Line {catch_all.line} is always taken first. Give it a guard, or put it last."
                 self.report.warn(item, "WP-SHADOWED", message)
             elif fields.keys().isdisjoint(("guard", "allowedRoles")):
                 catch_all = item
@@ -112,14 +115,12 @@ class Site:
 
     def _emit(self, item: Item) -> Emit:
         fields = self._fields(item, "integration", _EMIT_KEYS, required=["integration"])
-        # A held command is worked out when the data is ready, and by then its event is gone.
-        scope = replace(self.scope, payload=None) if "when" in fields else self.scope
         return Emit(
             line=item.line,
             integration=self._integration(fields.get("integration")),
-            input=scope.input(fields.get("input")),
-            when=scope.condition(fields.get("when")),
-            dedupe_key=scope.text(fields.get("dedupe_key")),
+            input=self.scope.input(fields.get("input")),
+            when=self.scope.condition(fields.get("when")),
+            dedupe_key=self.scope.text(fields.get("dedupe_key")),
             on_ok=self._sequels(fields.get("on_ok")),
             on_refused=self._sequels(fields.get("on_refused")),
         )
@@ -133,12 +134,9 @@ class Site:
 
     def _integration(self, item: Item | None) -> str:
         name = self.report.name(item)
-        if item and "://" in name:
-            self.report.error(
-                item,
-                "WP-NAME",
-                "A flow names an integration, never a URL. Register it with `integration add`.",
-            )
+        if item and name and not _INTEGRATION_NAME.fullmatch(name):
+            advice = "Write the name given to `integration add`, never a URL."
+            self.report.error(item, "WP-NAME", f"{quote(name)} cannot be an integration's name. {advice}")
         return name
 
     def _fields(self, item: Item, main: str, known: Sequence[str], required: Sequence[str] = ()) -> Fields:

@@ -1,0 +1,50 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from processes.engine.reading import MAX_FILE_BYTES, Format, format_of, read
+
+ROOT = Path(__file__).parents[3]
+FLOW = b"{process: Done, initial_state: done, states: {done: {terminal: true}}}"
+
+
+@pytest.mark.parametrize(
+    ("name", "format"),
+    [("a.yaml", Format.YAML), ("A.YML", Format.YAML), ("a.bpmn", Format.BPMN), ("a.bpmn20.xml", Format.BPMN)],
+)
+def test_the_format_follows_from_the_name(name, format):
+    assert format_of(name) is format
+
+
+def test_an_unknown_ending_is_refused_with_the_known_ones():
+    with pytest.raises(ValueError, match=r"\.yaml.*\.bpmn"):
+        format_of("flow.txt")
+
+
+def test_a_file_past_the_limit_is_refused_unread():
+    reading = read(FLOW.ljust(MAX_FILE_BYTES + 1), Format.YAML)
+    assert [finding.code for finding in reading.findings] == ["WP-TOO-LARGE"]
+
+
+def test_a_file_with_an_error_has_no_graph():
+    assert [graph.key for graph in read(FLOW, Format.YAML).graphs] == ["Done"]
+    reading = read(FLOW.replace(b"true", b"yes"), Format.YAML)
+    assert not reading.valid
+    assert not reading.graphs
+
+
+def test_bpmn_goes_to_its_own_reader():
+    reading = read((ROOT / "examples/goods-receipt/delivery.bpmn").read_bytes(), Format.BPMN)
+    assert [graph.key for graph in reading.graphs] == ["delivery"]
+
+
+def test_the_expense_claim_example_has_no_findings():
+    reading = read((ROOT / "examples/expense-claim.yaml").read_bytes(), Format.YAML)
+    assert (reading.findings, len(reading.graphs)) == ([], 1)
+
+
+def test_the_whole_flows_in_the_manual_have_no_findings():
+    flows = re.findall(r"```yaml\n(process:.*?)```", (ROOT / "docs/flows.md").read_text(), re.DOTALL)
+    assert flows
+    assert [finding for flow in flows for finding in read(flow.encode(), Format.YAML).findings] == []
