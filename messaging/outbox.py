@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from messaging import codec, lifecycles
 from messaging.models import Integration, OutboxMessage
+from messaging.models.outbox import fronts
 
 # A key must fit into an index entry. A longer one is stored as its start and its hash.
 _LONGEST_DEDUPE_KEY = 255
@@ -28,7 +29,7 @@ def _stored_key(key: str | None) -> str | None:
 
 
 def unregistered(names: Iterable[str]) -> set[str]:
-    others = set(names) - set(getattr(settings, "WAYPOST_INTEGRATIONS", {}))
+    others = set(names) - set(settings.WAYPOST_INTEGRATIONS)
     return others - set(
         Integration.objects.filter(pk__in=others).exclude(url="").values_list("pk", flat=True)
     )
@@ -82,8 +83,8 @@ def blocker(call: OutboxMessage) -> Blocker | None:
         return Blocker(f"The integration {call.integration} is not registered.")
     if Integration.objects.filter(pk=call.integration, paused=True).exists():
         return Blocker(f"The integration {call.integration} is paused.")
-    fronts = OutboxMessage.objects.filter(pk=call.pk).fronts() - {call.pk}
-    if earlier := OutboxMessage.objects.unsettled().filter(pk__in=fronts).order_by("turn", "id").first():
+    ahead = fronts([call]) - {call.pk}
+    if earlier := OutboxMessage.objects.unsettled().filter(pk__in=ahead).order_by("turn", "id").first():
         shared = "request" if earlier.request_id == call.request_id else "dedupe key"
         state = _STATES[earlier.status]
         return Blocker(f"An earlier call to {call.integration} for the same {shared} {state}.", earlier)

@@ -1,4 +1,4 @@
-"""Which addresses an integration may have. Private ones are normal; link-local ones lead to cloud metadata."""
+"""Where an integration may be. Private addresses are normal; link-local ones lead to cloud metadata."""
 
 from ipaddress import IPv6Address, ip_address
 

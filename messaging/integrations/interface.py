@@ -80,7 +80,7 @@ class Connector(ABC):
     idempotent = False
     retry = "PT5S,PT30S,PT2M,PT10M,PT30M,PT2H,PT6H"
     timeout = "PT15S"
-    concurrency = 32
+    concurrency = 64
 
     @abstractmethod
     def send(self, call: Call) -> Outcome:

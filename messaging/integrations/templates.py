@@ -69,6 +69,10 @@ def _escaped(field: str, value: Json) -> str:
     return quote(value if isinstance(value, str) else encode(value), safe="")
 
 
+def check_headers(text: str) -> None:
+    read_headers(text)
+
+
 def read_headers(text: str) -> dict[str, str]:
     """Names in lower case, and values with their references to secrets still in them."""
     headers: dict[str, str] = {}

@@ -26,11 +26,15 @@ def _duration(text: str, longest: timedelta) -> timedelta:
     return duration
 
 
-def read_timeout(text: str) -> timedelta:
-    return _duration(text, LONGEST_TIMEOUT)
+def check_timeout(text: str) -> None:
+    _duration(text, LONGEST_TIMEOUT)
 
 
-def read_delays(text: str) -> list[timedelta]:
+def check_delays(text: str) -> None:
+    _delays(text)
+
+
+def _delays(text: str) -> list[timedelta]:
     return [_duration(delay.strip(), LONGEST_DELAY) for delay in text.split(",")] if text else []
 
 
@@ -53,23 +57,23 @@ class Integration(models.Model):
     method = models.CharField(max_length=6, default="POST", choices=[(method, method) for method in METHODS])
     headers = models.TextField(
         blank=True,
-        validators=[templates.read_headers],
-        help_text="One 'Name: value' a line. ${secret:X} stands for the variable WAYPOST_SECRET_X.",
+        validators=[templates.check_headers],
+        help_text="One 'Name: value' a line. ${secret:X} reads WAYPOST_SECRET_X.",
     )
     idempotent = models.BooleanField(
         default=False, help_text="The receiver acts once on a call that is sent twice with the same key."
     )
     refused_when = models.TextField(
-        blank=True, help_text="An expression over status and body. By default 400, 409 and 422 are refusals."
+        blank=True, help_text="An expression over status and body. By default: 400, 409 and 422."
     )
     retry = models.CharField(
         max_length=1000,
         blank=True,
         default=Connector.retry,
-        validators=[read_delays],
+        validators=[check_delays],
         help_text="The rests between tries.",
     )
-    timeout = models.CharField(max_length=50, default=Connector.timeout, validators=[read_timeout])
+    timeout = models.CharField(max_length=50, default=Connector.timeout, validators=[check_timeout])
     concurrency = models.PositiveSmallIntegerField(
         default=Connector.concurrency,
         validators=[MinValueValidator(1), MaxValueValidator(256)],
@@ -82,8 +86,8 @@ class Integration(models.Model):
 
     @property
     def delays(self) -> list[timedelta]:
-        return read_delays(self.retry)
+        return _delays(self.retry)
 
     @property
     def time_limit(self) -> timedelta:
-        return read_timeout(self.timeout)
+        return _duration(self.timeout, LONGEST_TIMEOUT)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import cache
 from typing import Self
 from uuid import UUID
 
@@ -11,7 +12,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from django_fsm import FSMField, FSMModelMixin, transition
 
-from messaging.codec import Json
+from messaging.codec import Json, fingerprint
 from messaging.fields import ExactJSONField
 from messaging.ids import new_id
 from messaging.leases import Leased, LeasedQuerySet
@@ -40,7 +41,10 @@ FIRST_TURN = datetime(1970, 1, 1, tzinfo=UTC)
 REQUEST_LANE = ("request_id", "integration")
 DEDUPE_LANE = ("scope", "integration", "dedupe_key")
 
+_FRONTS = {"request_front": REQUEST_LANE, "dedupe_front": DEDUPE_LANE}
 _IN_LANE = Q(turn__isnull=False)
+_FREE = Q(holder__isnull=True, due_at__isnull=False)
+_LEASED = Q(holder__isnull=False)
 _KEYED = Q(dedupe_key__isnull=False)
 
 
@@ -48,20 +52,15 @@ class OutboxQuerySet(LeasedQuerySet["OutboxMessage"]):
     def unsettled(self) -> Self:
         return self.filter(_IN_LANE)
 
+    def free(self) -> Self:
+        """Neither being sent, nor held, nor waiting for a person."""
+        return self.filter(_FREE)
+
+    def leased(self) -> Self:
+        return self.filter(_LEASED)
+
     def needing_repair(self) -> Self:
         return self.filter(status__in=NEEDS_REPAIR)
-
-    def with_fronts(self) -> Self:
-        """Add the id of the call whose turn it is, in each of a row's two lanes."""
-        return self.annotate(
-            request_front=Subquery(_lane(REQUEST_LANE).values("pk")[:1]),
-            dedupe_front=Subquery(_lane(DEDUPE_LANE).values("pk")[:1]),
-        )
-
-    def fronts(self) -> set[UUID]:
-        """The calls whose turn it is in the lanes of these."""
-        pairs = self.with_fronts().values_list("request_front", "dedupe_front")
-        return {front for pair in pairs for front in pair if front}
 
     def outdated(self) -> Self:
         """Dead letters with newer content behind them."""
@@ -74,6 +73,19 @@ class OutboxQuerySet(LeasedQuerySet["OutboxMessage"]):
 
 
 _PROGRESS = ["status", "reply", "error", "unreported", "turn", "tries", "failures", "due_at", "holder"]
+
+
+@cache  # Building the subqueries takes longer than running them.
+def with_fronts() -> OutboxQuerySet:
+    """All calls, each with the id of the call whose turn it is in each of its two lanes. Filter it first."""
+    firsts = {name: Subquery(_lane(lane).values("pk")[:1]) for name, lane in _FRONTS.items()}
+    return OutboxMessage.objects.annotate(**firsts)
+
+
+def fronts(calls: Sequence["OutboxMessage"]) -> set[UUID]:
+    """The calls whose turn it is in the lanes of these."""
+    rows = with_fronts().filter(pk__in=[call.pk for call in calls])
+    return {front for pair in rows.values_list(*_FRONTS) for front in pair if front}
 
 
 def _lane(fields: Sequence[str]) -> OutboxQuerySet:
@@ -112,13 +124,16 @@ class OutboxMessage(FSMModelMixin, Leased):
     # Counted since the last repair, which starts the backoff afresh.
     failures = models.PositiveIntegerField(default=0)
 
+    # Only on rows from `with_fronts`.
+    request_front: UUID | None
+    dedupe_front: UUID | None
+
     objects = OutboxQuerySet.as_manager()
 
     class Meta:
         indexes = [
-            models.Index(
-                name="outbox_due", fields=["integration", "due_at"], condition=Q(due_at__isnull=False)
-            ),
+            models.Index(name="outbox_due", fields=["integration", "due_at"], condition=_FREE),
+            models.Index(name="outbox_leased", fields=["integration", "due_at"], condition=_LEASED),
             models.Index(
                 name="outbox_request_lane", fields=[*REQUEST_LANE, "turn", "id"], condition=_IN_LANE
             ),
@@ -141,13 +156,13 @@ class OutboxMessage(FSMModelMixin, Leased):
             ),
             models.UniqueConstraint(
                 name="outbox_one_call_per_request",
-                fields=["integration", "request_id"],
-                condition=Q(holder__isnull=False),
+                fields=REQUEST_LANE,
+                condition=_LEASED,
             ),
             models.UniqueConstraint(
                 name="outbox_one_call_per_dedupe_key",
                 fields=DEDUPE_LANE,
-                condition=Q(holder__isnull=False) & _KEYED,
+                condition=_LEASED & _KEYED,
             ),
         ]
 
@@ -158,9 +173,13 @@ class OutboxMessage(FSMModelMixin, Leased):
     def settled(self) -> bool:
         return self.status not in UNSETTLED
 
+    @property
+    def dedupe_lane(self) -> str:
+        return fingerprint(self.scope, self.integration, self.dedupe_key)
+
     @transition(status, source=SENDABLE, target=CallStatus.SENDING)
     def send(self, holder: str, until: datetime) -> None:
-        self.unreported |= self.status == CallStatus.RETRY_WAIT
+        self.unreported |= self.tries > 0
         self.turn, self.tries = FIRST_TURN, self.tries + 1
         self.lease(holder, until)
 

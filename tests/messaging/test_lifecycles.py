@@ -1,0 +1,36 @@
+import pytest
+from django_fsm import TransitionNotAllowed
+
+from messaging import lifecycles, outbox
+from messaging.models import OutboxMessage
+from messaging.refusals import Conflict
+from tests.messaging.calls import draft, enqueue, repair, statuses
+
+
+def test_the_table_is_read_from_the_transition():
+    assert lifecycles.table(OutboxMessage.send) == {"PENDING": "SENDING", "RETRY_WAIT": "SENDING"}
+
+
+def test_an_illegal_transition_is_a_conflict_that_gives_the_current_status():
+    with pytest.raises(Conflict, match="is PENDING; it must be DEAD_LETTER") as raised:
+        lifecycles.require(draft(), OutboxMessage.retry)
+    assert (raised.value.code, raised.value.evidence) == ("ILLEGAL_TRANSITION", {"current_status": "PENDING"})
+
+
+def test_a_status_cannot_be_assigned():
+    with pytest.raises(AttributeError):
+        draft().status = "DELIVERED"
+
+
+def test_a_batch_moves_together(db):
+    calls = enqueue(), enqueue()
+    assert lifecycles.move_all(OutboxMessage.objects.all(), OutboxMessage.discard, turn=None) == 2
+    assert statuses(*calls) == ["DISCARDED", "DISCARDED"]
+
+
+def test_one_row_that_may_not_move_stops_its_batch(db):
+    calls = enqueue(), enqueue()
+    repair(outbox.discard, calls[1])
+    with pytest.raises(TransitionNotAllowed, match="from DISCARDED"):
+        lifecycles.move_all(OutboxMessage.objects.all(), OutboxMessage.discard, turn=None)
+    assert statuses(*calls) == ["PENDING", "DISCARDED"]

@@ -1,0 +1,77 @@
+import io
+import shlex
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from messaging.integrations import secrets
+from messaging.models import Integration
+from tests.messaging.calls import enqueue
+
+pytestmark = pytest.mark.django_db
+
+ADD = "add bank --url https://bank.example/pay"
+
+
+def integration(line):
+    return call_command("integration", *shlex.split(line), stdout=io.StringIO())
+
+
+def test_adding_stores_every_option():
+    options = "--method put --header 'K: ${secret:X}' --header 'L: 1' --idempotent --retry PT5S,PT5M"
+    assert (
+        integration(f"{ADD}/{{id}} {options} --timeout PT2S --refused-when 'status == 404'") == "Added bank."
+    )
+    row = Integration.objects.get()
+    assert (row.method, row.headers, row.idempotent) == ("PUT", "K: ${secret:X}\nL: 1", True)
+    assert [duration.seconds for duration in (*row.delays, row.time_limit)] == [5, 300, 2]
+    assert (row.url, row.refused_when) == ("https://bank.example/pay/{id}", "status == 404")
+
+
+def test_adding_again_replaces_the_settings_but_keeps_a_pause():
+    integration(f"{ADD} --idempotent")
+    integration("pause bank")
+    assert integration(f"{ADD}/v2") == "Updated bank."
+    enqueue()
+    assert integration("list") == "bank  POST https://bank.example/pay/v2  paused, 1 PENDING"
+    integration("resume bank")
+    assert not Integration.objects.get().paused
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ("--url ftp://bank.example", "http:// or https://"),
+        ("--url http://bank.example:99999", "http:// or https://"),
+        ("--url https://ada:hunter2@bank.example", "credentials"),
+        ("--url 'https://bank.example?key=${secret:X}'", "credentials"),
+        ("--url https://{host}/pay", "path"),
+        ("--url https://bank.example?id={id}", "path"),
+        ("--header hunter2", "Name: value"),
+        ("--header 'Authorization: Bearer hunter2'", "WAYPOST_SECRET_NAME"),
+        ("--header 'Idempotency-Key: 1'", "itself"),
+        ("--header 'K: ${X}'", "write a secret as"),
+        ("--header 'K: ${secret:SIGNING}'", "own keys"),
+        ("--retry 5", "ISO 8601"),
+        ("--timeout PT0S", "positive"),
+        ("--timeout P9999999999D", "limit"),
+        ("--concurrency 0", "concurrency"),
+        ("--refused-when 'status =='", "refused-when"),
+        ("--refused-when 'stauts == 400'", "not `stauts`"),
+    ],
+)
+def test_bad_options_are_refused_without_quoting_a_secret(options, complaint):
+    with pytest.raises(CommandError, match=complaint) as raised:
+        integration(f"{ADD} {options}")
+    assert "hunter2" not in str(raised.value)
+    assert not Integration.objects.exists()
+
+
+def test_the_signing_key_is_printed_on_request():
+    integration(ADD)
+    assert integration("signing-key bank") == secrets.signing_key("bank")
+
+
+def test_an_unknown_name_is_an_error():
+    with pytest.raises(CommandError, match="No integration is named bank"):
+        integration("pause bank")
