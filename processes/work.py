@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.db import Error
 
-from processes import applying, cases, judging, matching, timers
+from processes import applying, cases, judging, matching, operations, timers
 from processes.changes import Changes
 from processes.engine.errors import StepError
 from processes.storage import backend
@@ -71,7 +71,7 @@ def _will_pass(error: Exception) -> bool:
     return isinstance(error, Error) and backend.is_outage(error)
 
 
-ROUND: list[Callable[[], int]] = [apply, matching.match, timers.fire, judging.judge]
+ROUND: list[Callable[[], int]] = [apply, matching.match, timers.fire, judging.judge, operations.advance]
 
 
 def run_round() -> int:

@@ -19,8 +19,8 @@ class MessageQuerySet(models.QuerySet["Message"]):
         return self.filter(_ON_OFFER, kept_until__gt=now)
 
     def unheard(self, now: datetime) -> Self:
-        """Those that reached nobody and no longer can."""
-        return self.filter(heard=False).exclude(kept_until__gt=now)
+        """Those that reached nobody and no longer can, unless they were dismissed."""
+        return self.filter(heard=False, dismissed=False).exclude(kept_until__gt=now)
 
 
 class Message(models.Model):
@@ -59,6 +59,7 @@ class Message(models.Model):
     heard = models.BooleanField(default=False, help_text="A request has it, or it is in a request's mailbox.")
     refusal = models.CharField(max_length=40, default="", help_text="The code that the sender was answered.")
     unmatched = models.BooleanField(default=False, help_text="A wait may have begun while it was being sent.")
+    dismissed = models.BooleanField(default=False, help_text="An operator has said that nobody needs it.")
 
     objects = MessageQuerySet.as_manager()
 
@@ -68,7 +69,9 @@ class Message(models.Model):
             models.Index(name="message_by_name", fields=["scope", "name", "id"]),
             models.Index(name="message_kept", fields=["address", "id"], condition=_ON_OFFER),
             models.Index(name="message_paths", fields=["scope", "path"], condition=Q(path__isnull=False)),
-            models.Index(name="message_unheard", fields=["scope", "id"], condition=Q(heard=False)),
+            models.Index(
+                name="message_unheard", fields=["scope", "id"], condition=Q(heard=False, dismissed=False)
+            ),
             models.Index(name="message_unmatched", fields=["id"], condition=Q(unmatched=True)),
         ]
         constraints = [

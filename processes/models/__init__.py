@@ -1,8 +1,20 @@
 from processes.models.audit import AuditEntry
 from processes.models.executions import Execution
 from processes.models.flows import Flow, Opening
+from processes.models.operations import Operation, OperationRow
 from processes.models.requests import Branch, Request
 from processes.models.waits import Wait
 from processes.models.workers import Heartbeat
 
-__all__ = ["AuditEntry", "Branch", "Execution", "Flow", "Heartbeat", "Opening", "Request", "Wait"]
+__all__ = [
+    "AuditEntry",
+    "Branch",
+    "Execution",
+    "Flow",
+    "Heartbeat",
+    "Opening",
+    "Operation",
+    "OperationRow",
+    "Request",
+    "Wait",
+]

@@ -1,5 +1,7 @@
 """The audit: who did what to which revision. Append-only, and free of tokens and event data."""
 
+from typing import Self
+
 from django.db import models
 
 from messaging.fields import ExactJSONField
@@ -36,6 +38,7 @@ class AuditType(models.TextChoices):
     JOB_RETRIED = "JOB_RETRIED"
     VERDICT_DISMISSED = "VERDICT_DISMISSED"
     # These concern no request.
+    MESSAGE_DISMISSED = "MESSAGE_DISMISSED"
     FLOW_DRAFTED = "FLOW_DRAFTED"
     FLOW_PUBLISHED = "FLOW_PUBLISHED"
     FLOW_RETIRED = "FLOW_RETIRED"
@@ -44,6 +47,14 @@ class AuditType(models.TextChoices):
 
 REVISING = AuditType.values[: AuditType.values.index(AuditType.EXECUTION_FAILED)]
 SHARED = ""  # The scope of an entry about something that all scopes share.
+
+_DELIBERATE = ~models.Q(reason="") | models.Q(request__isnull=True)
+
+
+class AuditQuerySet(models.QuerySet["AuditEntry"]):
+    def deliberate(self) -> Self:
+        """Repairs, and changes to what all scopes share: the few entries among the steps of requests."""
+        return self.filter(_DELIBERATE)
 
 
 class AuditEntry(Row):
@@ -60,9 +71,14 @@ class AuditEntry(Row):
     reason = models.TextField(default="")
     detail = ExactJSONField()
 
+    objects = AuditQuerySet.as_manager()
+
     class Meta:
         verbose_name_plural = "audit entries"
-        indexes = [models.Index(name="audit_by_request", fields=["request", "id"])]
+        indexes = [
+            models.Index(name="audit_by_request", fields=["request", "id"]),
+            models.Index(name="audit_of_repairs", fields=["scope", "id"], condition=_DELIBERATE),
+        ]
 
     def __str__(self) -> str:
         return self.type

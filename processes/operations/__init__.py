@@ -1,0 +1,6 @@
+"""Bulk repairs. `begin` freezes the list and takes the first batch; workers `advance` the rest."""
+
+from processes.operations.kinds import KINDS, Kind, Result
+from processes.operations.running import MAX_ROWS, advance, begin, get, stop
+
+__all__ = ["KINDS", "MAX_ROWS", "Kind", "Result", "advance", "begin", "get", "stop"]
