@@ -1,19 +1,20 @@
 """The shape that data must have. RIGOR's types and `inputSchema` both come down to JSON Schema."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import reduce
 from itertools import islice
 from operator import getitem
 from typing import TYPE_CHECKING
 
-from messaging.codec import Data, Json
+from messaging.codec import Data, Json, encode
 from processes.engine.errors import Violation
 
 if TYPE_CHECKING:
     from jsonschema_rs import ValidationError
 
 MAX_VIOLATIONS = 50
+_MAX_VALUES_EXPLAINED = 2000
 
 TYPES: Mapping[str, Data] = {
     "string": {"type": "string"},
@@ -25,6 +26,7 @@ TYPES: Mapping[str, Data] = {
     "object": {"type": "object"},
 }
 
+_CHOICE = re.compile(rb'"(anyOf|oneOf)":')
 _ARRAY = re.compile(r"array<(.{1,100})>")
 
 
@@ -50,10 +52,23 @@ class Schema:
     def violations(self, data: Json) -> list[Violation]:
         if self._validator.is_valid(data):
             return []
-        found = (
-            violation for error in self._validator.iter_errors(data) for violation in _explain(error, data)
-        )
-        return list(islice(found, MAX_VIOLATIONS))
+        if encode(data).count(b",") >= _MAX_VALUES_EXPLAINED:
+            return self._first_violations(data)
+        return _explain_all(self._validator.iter_errors(data), data)
+
+    def _first_violations(self, data: Json) -> list[Violation]:
+        """For large data. The library builds all errors before it gives one, which can take seconds.
+
+        Asked only for the first, it still builds all those inside a choice of schemas.
+        """
+        from jsonschema_rs import ValidationError
+
+        if not _CHOICE.search(encode(self.document)):
+            try:
+                self._validator.validate(data)
+            except ValidationError as first:
+                return _explain_all([first], data)
+        return [Violation("EV-003", "", "The data does not fit its schema. Send less of it to learn where.")]
 
 
 def type_document(name: str) -> Data | None:
@@ -75,6 +90,10 @@ def object_document(properties: Mapping[str, Data], required: Collection[str]) -
         "required": list(required),
         "additionalProperties": False,
     }
+
+
+def _explain_all(errors: Iterable["ValidationError"], data: Json) -> list[Violation]:
+    return list(islice((found for error in errors for found in _explain(error, data)), MAX_VIOLATIONS))
 
 
 def _explain(error: "ValidationError", data: Json) -> Iterator[Violation]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from messaging.codec import Json
+from messaging.codec import Json, normalise
+from messaging.refusals import Malformed
 from processes.engine.errors import StepError
 from processes.engine.expressions.compiler import Compiler, Names, Run
 from processes.engine.expressions.juel import Juel
@@ -67,7 +68,10 @@ def compile_guard(text: str) -> Expression:
 
 def compile_template(text: str) -> Expression:
     """Text with any number of `${…}` or `#{…}` under Flowable's rules. A lone expression keeps its type."""
-    source = text.strip()
+    try:
+        source = normalise(text.strip())
+    except Malformed as error:
+        raise ExpressionError(error.message) from None
     parts = [part for part in _split(source) if part.source] or [compose("")]
     if len(parts) == 1:
         return replace(parts[0], source=source)

@@ -50,7 +50,7 @@ def _graph(document: Item, report: Report) -> Graph:
         key=key,
         name=key,
         line=fields.get("process", document).line,
-        documentation=report.text(fields.get("description")),
+        documentation=report.prose(fields.get("description")),
         spec_version=report.name(fields.get("spec_version")),
         unique_business_key=report.flag(fields.get("unique_business_key")),
         context=context,

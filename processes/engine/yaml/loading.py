@@ -206,12 +206,13 @@ def _syntax_error(error: MarkedYAMLError, line: int) -> _Unreadable:
     problem = str(error.problem)[:200]
     if error.context and error.context_mark:
         problem += f", {error.context} from line {error.context_mark.line + 1}"
-    advice = (
-        "Indent with spaces, not tabs."
-        if "'\\t'" in problem
-        else "Check the indentation and brackets, and quote a value that holds `: `, `#`, `,` or brackets."
-    )
-    return _Unreadable(
-        error.problem_mark.line + 1 if error.problem_mark else line,
-        f"This is not valid YAML: {problem}. {advice}",
-    )
+    line = error.problem_mark.line + 1 if error.problem_mark else line
+    return _Unreadable(line, f"This is not valid YAML: {problem}. {_advice(error)}")
+
+
+def _advice(error: MarkedYAMLError) -> str:
+    if "'\\t'" in str(error.problem):
+        return "Indent with spaces, not tabs."
+    if "\N{NO-BREAK SPACE}" in (getattr(error.problem_mark, "buffer", None) or ""):
+        return "The file holds no-break spaces, as text from a web page can. Replace them with plain ones."
+    return "Check the indentation and brackets, and quote a value that holds `: `, `#`, `,` or brackets."

@@ -76,6 +76,10 @@ class Report:
             return ""
         return item.text
 
+    def prose(self, item: Item | None) -> str:
+        """Text for people, which may be left blank."""
+        return self.text(item) if item and item.value else ""
+
     def name(self, item: Item | None) -> str:
         name = self.text(item)
         if item and len(name) > MAX_NAME_LENGTH:

@@ -26,7 +26,7 @@ def read_state(item: Item, site: Site, events: Mapping[str, Schema], initial: bo
         id=report.name(key_of(item)),
         name=item.key,
         line=item.line,
-        documentation=report.text(fields.get("description")),
+        documentation=report.prose(fields.get("description")),
         terminal=report.flag(fields.get("terminal")),
         exits=list(_exits(fields, site, events)),
         invoke=site.at("invoke").actions(several(fields.get("invoke"))),

@@ -79,6 +79,16 @@ def test_the_number_of_violations_is_bounded():
     assert len(found(type_document("array<string>"), [0] * 1000)) == MAX_VIOLATIONS
 
 
+def test_large_data_is_told_only_of_its_first_violation():
+    assert found(type_document("array<string>"), [0] * 100_000) == [("EV-003", "0")]
+
+
+def test_large_data_that_fits_no_choice_of_schemas_is_refused_as_a_whole():
+    choice = {"properties": {"tags": {"anyOf": [type_document("array<string>"), {"type": "null"}]}}}
+    assert found(choice, {"tags": [0]}) == [("EV-003", "tags")]
+    assert found(choice, {"tags": [0] * 100_000}) == [("EV-003", "")]
+
+
 def test_a_schema_cannot_refer_to_a_file(tmp_path):
     (other := tmp_path / "other.json").write_text("{}")
     with pytest.raises(ValueError, match=r"other\.json"):
