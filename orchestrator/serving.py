@@ -4,6 +4,7 @@ The children read their settings from the environment, as it is when `serve` is 
 """
 
 import argparse
+import atexit
 import copy
 import ipaddress
 import logging
@@ -131,7 +132,10 @@ class Supervisor:
 
 
 def _load_application() -> Callable[..., Any]:
+    _hear_one_stop_signal()
     _end_with_parent()
+    # Skip the interpreter's teardown, which crashes a granian thread that is closing its connection.
+    atexit.register(os._exit, 0)
     from orchestrator.wsgi import application
 
     return application
@@ -141,6 +145,24 @@ def _work() -> None:
     _end_with_parent()
     sys.argv[1:] = ["worker"]
     cli.main()
+
+
+def _hear_one_stop_signal() -> None:
+    """Ctrl-C reaches a web process twice, from the terminal and from its parent, and granian then hangs.
+
+    Call this before any thread starts: threads inherit the mask.
+    """
+    signals = {signal.SIGINT, signal.SIGTERM}
+
+    def listen() -> None:
+        signal.sigwait(signals)
+        if callable(stop := signal.getsignal(signal.SIGTERM)):
+            stop(signal.SIGTERM, None)
+        else:
+            os._exit(0)  # granian has not begun to serve.
+
+    signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+    threading.Thread(target=listen, daemon=True).start()
 
 
 def _end_with_parent() -> None:

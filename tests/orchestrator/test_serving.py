@@ -8,6 +8,7 @@ from contextlib import suppress
 import pytest
 from django.db import connection
 
+from orchestrator.serving import GRACE_SECONDS
 from tests.servers import MANAGE, eventually, free_port
 
 
@@ -31,6 +32,13 @@ def test_a_new_installation_serves_its_login_page_and_stops_cleanly(serve, tmp_p
     assert {server.request("GET", file).status for file in files} == {200}
     assert server.stop() == 0
     eventually(lambda: not running(server))
+
+
+def test_ctrl_c_stops_the_server_promptly_and_without_a_crash(serve):
+    server = serve(PYTHONFAULTHANDLER="1")
+    os.killpg(server.process.pid, signal.SIGINT)
+    assert server.process.wait(GRACE_SECONDS - 5) == 0
+    assert all(line.startswith("{") for line in server.log.read_text().splitlines())
 
 
 def test_no_child_outlives_a_killed_server(serve):
