@@ -86,3 +86,39 @@ def claim(db):
     """A draft expense claim of OWNER's, at revision 0."""
     publish(CLAIM)
     return api.start(OWNER, "Claim", {"amount": 100})
+
+
+POSITION = """
+process: Position
+events:
+  Reserve: {payload: {}}
+  Release: {payload: {by: "string?"}}
+initial_state: reserving
+states:
+  reserving:
+    on: {Reserve: {to: waiting}}
+  waiting:
+    on_KIND:
+      Release: {to: booked, update_context: {release: event.data}KEY}
+  booked: {terminal: true}
+"""
+
+
+def publish_position(kind="message", keyed=False):
+    """A flow that waits for `Release` after the event `Reserve`; if `keyed`, by its data's `delivery`."""
+    return publish(POSITION.replace("KIND", kind).replace("KEY", ", key: context.delivery" if keyed else ""))
+
+
+def position(business_key=None, *, waiting=True, actor=OWNER, **data):
+    case = api.start(actor, "Position", data, business_key=business_key)
+    return reserve(case, actor) if waiting else case
+
+
+def reserve(case, actor=OWNER):
+    return submit(case, "Reserve", actor=actor, wait=0).case
+
+
+def states(*cases):
+    """After all due work."""
+    api.drain()
+    return [fresh(case).request.state for case in cases]

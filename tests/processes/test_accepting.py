@@ -134,7 +134,12 @@ def test_an_exhausted_revision_is_not_raised(claim):
 
 def test_one_bad_item_does_not_stop_a_batch(claim):
     good = api.NewEvent(claim.request.id, "Submit", "a", 0)
-    items = [api.NewEvent(uuid4(), "Submit", "a", 0), good, good, api.NewEvent(claim.request.id, "Submit", "b", 0)]
+    items = [
+        api.NewEvent(uuid4(), "Submit", "a", 0),
+        good,
+        good,
+        api.NewEvent(claim.request.id, "Submit", "b", 0),
+    ]
 
     unknown, first, replay, stale = api.submit_all(OWNER, items)
 
