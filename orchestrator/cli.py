@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 _UNPREPARED = ("check", "demo", "flow check", "flow diff", "flow test", "spectacular", "token")
 _SCHEMA = ("dbshell", "makemigrations", "migrate", "showmigrations", "sqlmigrate")
 _LONG_RUNNING = ("serve", "worker")
+_THROWAWAY = {"DATABASE_URL": "sqlite:///:memory:", "WAYPOST_INTEGRATIONS": "", "WORKER_ENABLED": "true"}
 _FROM_DJANGO = ("changepassword", "check", "createsuperuser", "migrate", "shell")
 
 
@@ -43,6 +44,8 @@ def main() -> None:
     if sys.argv[1:] in (["version"], ["--version"]):
         print(__version__)
         return
+    if sys.argv[1:3] == ["flow", "test"]:
+        os.environ.update(_THROWAWAY)
     try:
         django.setup()
         _prepare_for(sys.argv[1:])

@@ -71,9 +71,10 @@ class Changes:
         self.audit(request, type, actor, detail, **columns)
 
     def audit(self, request: Request | None, type: str, actor: Actor, detail: Data, **columns: Any) -> None:
+        scope = request.scope if request else columns.pop("scope", SHARED)
         entry = AuditEntry.of(
             request_id=request and request.id,
-            scope=request.scope if request else SHARED,
+            scope=scope,
             revision=request and request.revision,
             type=type,
             actor=actor.subject,

@@ -71,13 +71,11 @@ def _diagnose(wait: Wait, missed: Message | None, unheard: Sequence[Message], no
         )
     if missed:
         return _passed_by(wait, missed)
+    if wait.kind == WaitKind.JOB:
+        return Diagnosis(Verdict.NO_WORKER, _unfinished(wait, waited))
     if wait.error:
-        return Diagnosis(Verdict.NO_WORKER if wait.kind == WaitKind.JOB else Verdict.NEVER_SENT, wait.error)
+        return Diagnosis(Verdict.NEVER_SENT, wait.error)
     match wait.kind:
-        case WaitKind.JOB:
-            return Diagnosis(
-                Verdict.NO_WORKER, f"No worker has finished this job of the topic {wait.name} in {waited}."
-            )
         case WaitKind.DATA:
             return Diagnosis(
                 Verdict.NOT_READY,
@@ -94,6 +92,16 @@ def _diagnose(wait: Wait, missed: Message | None, unheard: Sequence[Message], no
     return Diagnosis(
         Verdict.NEVER_SENT, f"{_with_key(wait.name, wait.key)} has not come for this request in {waited}."
     )
+
+
+def _unfinished(job: Wait, waited: str) -> str:
+    if job.retries == 0:
+        text = f"This job of the topic {job.name} has failed and has no retries left."
+    elif job.tries > 1:
+        text = f"Workers have taken this job of the topic {job.name} {job.tries} times without finishing it."
+    else:
+        text = f"No worker has finished this job of the topic {job.name} in {waited}."
+    return f"{text} The last error: {job.error}" if job.error else text
 
 
 def _passed_by(wait: Wait, message: Message) -> Diagnosis:

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from messaging import lifecycles
 from messaging.refusals import Invalid, Malformed, NotFound
-from processes import inputs, permissions
+from processes import inputs, permissions, timer_starts
 from processes.changes import Changes
 from processes.engine.actors import Actor, Role
 from processes.engine.decisions import WaitKind
@@ -48,7 +48,13 @@ def publish(actor: Actor, flow_id: UUID) -> Flow:
 
 def retire(actor: Actor, flow_id: UUID, reason: str = "") -> Flow:
     """Stop new requests from starting. Those that run go on."""
-    return transact(lambda changes: _retire(changes, actor, _locked(actor, flow_id), reason))
+
+    def work(changes: Changes) -> Flow:
+        flow = _retire(changes, actor, _locked(actor, flow_id), reason)
+        timer_starts.stop(flow)
+        return flow
+
+    return transact(work)
 
 
 def _locked(actor: Actor, flow_id: UUID) -> Flow:
@@ -99,6 +105,7 @@ def _publish(changes: Changes, actor: Actor, flow: Flow) -> Flow:
     Opening.objects.bulk_create(
         Opening(flow=flow, node=s.node, kind=s.kind.value, name=s.name) for s in starts
     )
+    timer_starts.follow(changes, flow)
     _audit(changes, AuditEntry.Type.FLOW_PUBLISHED, actor, flow)
     return flow
 

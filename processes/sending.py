@@ -33,6 +33,7 @@ class NewThrow(Struct, frozen=True):
     expect: int | None = None
     ttl: timedelta | None = None
     wait: int | None = None  # With `request_id`: the number of the only wait that may hear it.
+    starts_only: bool = False  # It is for start events, even if a request waits for its name.
 
 
 def send(actor: Actor, items: Sequence[NewThrow | Refusal]) -> list[Message | Refusal]:
@@ -69,7 +70,7 @@ def _send(changes: Changes, actor: Actor, item: NewThrow) -> Message:
                 raise outcomes.key_reused()
             return earlier
     message = _compose(changes, actor, item, fingerprint)
-    receivers = throwing.receivers(message) if item.wait is None else _chosen(message, item.wait)
+    receivers = _receivers(message, item)
     _require_readable(message, receivers)
     throwing.record(changes, message, receivers)
     changes.flush()
@@ -83,7 +84,7 @@ def _compose(changes: Changes, actor: Actor, item: NewThrow, fingerprint: str) -
     return throwing.compose(
         actor,
         changes.now,
-        item.ttl if item.wait is None else timedelta(),
+        timedelta() if item.starts_only or item.wait is not None else item.ttl,
         to_all=item.all,
         one_wait=item.wait is not None,
         fingerprint=fingerprint,
@@ -91,8 +92,12 @@ def _compose(changes: Changes, actor: Actor, item: NewThrow, fingerprint: str) -
     )
 
 
-def _chosen(message: Message, wait: int) -> Receivers:
-    return Receivers(throwing.listeners(message, throwing.narrowed(message).filter(number=wait)), [])
+def _receivers(message: Message, item: NewThrow) -> Receivers:
+    if item.starts_only:
+        return Receivers([], throwing.openings(message))
+    if item.wait is None:
+        return throwing.receivers(message)
+    return Receivers(throwing.listeners(message, throwing.narrowed(message).filter(number=item.wait)), [])
 
 
 def _require_readable(message: Message, receivers: Receivers) -> None:

@@ -78,9 +78,11 @@ def receivers(message: Message) -> Receivers:
     # A throw that names a request or its data is for one that exists, and a message is heard only once.
     if message.request_id or message.where or (oldest and not message.to_all):
         return Receivers(list(oldest.values()), [])
-    return Receivers(
-        list(oldest.values()), list(Opening.objects.filter(kind=message.kind, name=message.name))
-    )
+    return Receivers(list(oldest.values()), openings(message))
+
+
+def openings(message: Message) -> list[Opening]:
+    return list(Opening.objects.filter(kind=message.kind, name=message.name))
 
 
 def narrowed(message: Message) -> QuerySet[Wait]:

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.db import Error
 
-from processes import applying, cases, judging, matching, operations, timers
+from processes import applying, cases, judging, matching, operations, timer_starts, timers
 from processes.changes import Changes
 from processes.engine.errors import StepError
 from processes.storage import backend
@@ -71,7 +71,14 @@ def _will_pass(error: Exception) -> bool:
     return isinstance(error, Error) and backend.is_outage(error)
 
 
-ROUND: list[Callable[[], int]] = [apply, matching.match, timers.fire, judging.judge, operations.advance]
+ROUND: list[Callable[[], int]] = [
+    apply,
+    matching.match,
+    timers.fire,
+    judging.judge,
+    operations.advance,
+    timer_starts.fire,
+]
 
 
 def run_round() -> int:
@@ -85,4 +92,4 @@ def drain() -> None:
 
 
 def next_due() -> datetime | None:
-    return timers.next_due()
+    return min(filter(None, [timers.next_due(), timer_starts.next_due()]), default=None)

@@ -3,6 +3,7 @@ from processes.models.executions import Execution
 from processes.models.flows import Flow, Opening
 from processes.models.operations import Operation, OperationRow
 from processes.models.requests import Branch, Request
+from processes.models.timer_starts import TimerStart
 from processes.models.waits import Wait
 from processes.models.workers import Heartbeat
 
@@ -16,5 +17,5 @@ __all__ = [
     "Operation",
     "OperationRow",
     "Request",
-    "Wait",
+    "TimerStart", "Wait",
 ]

@@ -1,6 +1,6 @@
 """Waits: a row for each thing that a request waits on."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Self
 
 from django.db import models
@@ -16,7 +16,6 @@ from processes.models.requests import Request
 from processes.models.rows import Row
 
 JOB_RETRIES = 3
-JOB_PATIENCE = timedelta(minutes=5)
 
 _LISTENING = Q(listening=True)
 _TIMER = Q(kind=WaitKind.TIMER.value)
@@ -32,6 +31,13 @@ class WaitQuerySet(LeasedQuerySet["Wait"]):
 
     def jobs(self) -> Self:
         return self.filter(_JOB)
+
+    def live_jobs(self) -> Self:
+        """Those that a worker has or can get: neither finished nor dead."""
+        return self.filter(_JOB, due_at__isnull=False)
+
+    def dead_jobs(self) -> Self:
+        return self.filter(_JOB, retries=0)
 
     def stuck(self, now: datetime) -> Self:
         return self.filter(stuck_at__lte=now)
@@ -74,8 +80,12 @@ class Wait(Leased, Row):
         Message, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
     )
 
-    # Of a job: the tries that are left. Of any wait: why nothing will end it by itself.
-    retries = models.IntegerField(null=True)
+    # Of a job.
+    retries = models.IntegerField(null=True, help_text="The failures that it has left. At 0 it is dead.")
+    tries = models.IntegerField(default=0, help_text="How often workers have taken it.")
+    error_details = models.TextField(default="")
+
+    # Of a job: its last failure. Of any other wait: why nothing will end it by itself.
     error = models.TextField(default="")
 
     objects = WaitQuerySet.as_manager()
@@ -100,11 +110,6 @@ class Wait(Leased, Row):
 
     def admits(self, actor: Actor) -> bool:
         return self.audience is None or Audience(**self.audience).admits(actor)
-
-    def offer(self, due_at: datetime) -> None:
-        """Let workers take this job from `due_at` on. If none does, it shows as stuck."""
-        self.release(due_at)
-        self.stuck_at = due_at + JOB_PATIENCE
 
     def park(self) -> None:
         self.release(None)

@@ -2,6 +2,7 @@
 
 from processes.repairs.calls import discard_call, reconcile_call, retry_call
 from processes.repairs.executions import cancel_execution, reconcile, retry, retry_all
+from processes.repairs.jobs import retry_job, retry_jobs
 from processes.repairs.redelivery import Redelivery, redeliver
 from processes.repairs.requests import cancel, correct, replace
 
@@ -18,4 +19,6 @@ __all__ = [
     "retry",
     "retry_all",
     "retry_call",
+    "retry_job",
+    "retry_jobs",
 ]

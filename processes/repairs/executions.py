@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from messaging import codec, lifecycles, outbox
 from messaging.models import OutboxMessage
 from messaging.refusals import Conflict, NotFound, Refusal
-from processes import accepting, cancelling, cases, outcomes
+from processes import accepting, cancelling, cases, jobs, outcomes
 from processes.cases import Case
 from processes.changes import Changes
 from processes.engine.actors import Actor
@@ -126,7 +126,7 @@ def _unpark(changes: Changes, case: Case, execution: Execution) -> None:
     if execution.cause in (Cause.EVENT, *DELIVERIES) or not (wait := case.wait(execution.wait)):
         return
     if execution.cause == Cause.JOB:
-        wait.offer(changes.now)
+        jobs.offer(changes, wait, changes.now)
     else:
         wait.strand("The execution that would have ended this wait was cancelled.", changes.now)
     changes.update(wait, "holder", "due_at", "error", "stuck_at")

@@ -1,0 +1,1 @@
+"""Flowable's REST dialect, so that its workers and clients run unchanged."""

@@ -1,0 +1,131 @@
+"""What every Flowable route shares: who calls, what they sent, and how results and errors are answered."""
+
+import base64
+import logging
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import TypeVar
+
+import msgspec
+from django.conf import settings
+from django.core.exceptions import SuspiciousOperation
+from django.db import Error
+from django.http import HttpRequest, HttpResponse
+
+from messaging import codec
+from messaging.refusals import Conflict, Forbidden, Malformed, NotFound, Refusal, TooLarge
+from orchestrator import logs, patience, tokens
+from processes.engine.actors import Actor
+from processes.storage import backend
+
+logger = logging.getLogger(__name__)
+
+Body = TypeVar("Body", bound=msgspec.Struct)
+
+
+class Unsupported(Refusal):
+    """The body is of another content type."""
+
+
+class NotAllowed(Refusal):
+    """The route has other methods."""
+
+
+_ERRORS: Mapping[type[Refusal], tuple[int, str]] = {
+    tokens.Unauthenticated: (401, "Unauthorized"),
+    tokens.KeysUnavailable: (503, "Service unavailable"),
+    Forbidden: (403, "Forbidden"),
+    NotFound: (404, "Not found"),
+    NotAllowed: (405, "Method not allowed"),
+    Conflict: (409, "Conflict"),
+    TooLarge: (413, "Content is too large"),
+    Unsupported: (415, "Content is not supported"),
+    Refusal: (400, "Bad request"),
+}
+
+
+@dataclass(frozen=True)
+class Call:
+    request: HttpRequest
+    actor: Actor
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        return {name: self.request.GET.getlist(name)[0] for name in self.request.GET}
+
+    def body(self, shape: type[Body]) -> Body:
+        # Also keeps a browser that remembers a Basic login from sending another site's form.
+        if self.request.content_type != "application/json":
+            raise Unsupported("Send the body as application/json.")
+        if int(self.request.META.get("CONTENT_LENGTH") or 0) > settings.MAX_BODY_BYTES:
+            raise TooLarge(f"The body is larger than the limit of {settings.MAX_BODY_BYTES >> 20} MiB.")
+        try:
+            return msgspec.convert(codec.parse(self.request.body), shape, strict=False)
+        except msgspec.ValidationError as error:
+            raise Malformed(f"The body has the wrong form: {error}.") from None
+
+    def patience(self) -> AbstractContextManager[float]:
+        return patience.of(self.request)
+
+
+def endpoint(**methods: Callable[..., codec.Json]) -> Callable[..., HttpResponse]:
+    """A view. Each handler takes the `Call` and the path's parts, and gives JSON, a response, or None for 204."""
+
+    def view(request: HttpRequest, **parts: str) -> HttpResponse:
+        try:
+            call = Call(request, _authenticate(request))
+            if not methods:
+                raise NotFound("There is no such route.")
+            if request.method not in methods:
+                raise NotAllowed(f"This route takes {' and '.join(methods)}.")
+            result = methods[request.method](call, **parts)
+            return result if isinstance(result, HttpResponse) else answer(result)
+        except Exception as error:
+            response = _failure(error)
+            if isinstance(error, NotAllowed):
+                response["Allow"] = ", ".join(methods)
+            return response
+
+    return view
+
+
+unknown_route = endpoint()
+
+
+def answer(result: codec.Json, status: int = HTTPStatus.OK) -> HttpResponse:
+    if result is None:
+        return HttpResponse(status=HTTPStatus.NO_CONTENT)
+    return HttpResponse(codec.encode(result), status=status, content_type="application/json")
+
+
+def _authenticate(request: HttpRequest) -> Actor:
+    scheme, _, token = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+    if scheme.lower() == "basic":
+        try:
+            token = base64.b64decode(token).rpartition(b":")[2].decode()
+        except ValueError:
+            raise tokens.Unauthenticated("The Basic credentials cannot be read.") from None
+    elif scheme.lower() != "bearer":
+        raise tokens.Unauthenticated("Send a token as Bearer, or as the password of HTTP Basic.")
+    return msgspec.structs.replace(tokens.verify(token.strip()), correlation_id=logs.correlation_id.get())
+
+
+def _failure(error: Exception) -> HttpResponse:
+    if isinstance(error, SuspiciousOperation):
+        error = Malformed("The call is past a limit of the server.")
+    if isinstance(error, Refusal):
+        status, phrase = next(_ERRORS[kind] for kind in type(error).__mro__ if kind in _ERRORS)
+        detail = error.message
+    elif isinstance(error, Error) and backend.is_outage(error):
+        logger.warning("The database did not answer", exc_info=error)
+        status, phrase, detail = 503, "Service unavailable", "The database did not answer. Try again."
+    else:
+        logger.error("A call failed", exc_info=error)
+        status, phrase = 500, "Internal server error"
+        detail = f"The log has the cause, under the correlation id {logs.correlation_id.get()}."
+    response = answer({"message": phrase, "exception": detail}, status)
+    if status == HTTPStatus.UNAUTHORIZED:
+        response["WWW-Authenticate"] = 'Basic realm="Realm"'
+    return response

@@ -1,0 +1,115 @@
+"""Each kind of step, as a call of a use case."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from messaging import models as ledger
+from messaging.ids import new_id
+from orchestrator.scenarios import expecting, steps
+from orchestrator.scenarios.stage import DIRECTOR, TESTER, Mismatch, Stage
+from processes import accepting, api, graphs, jobs, outcomes, sending
+from processes.cases import Case
+from processes.engine.actors import Actor, Role
+from processes.engine.decisions import WaitKind
+from processes.engine.stimuli import Cause
+from processes.models import Flow, Request, Wait
+
+Kind = ledger.Message.Kind
+
+
+def perform(stage: Stage, action: steps.Action) -> None:
+    match action:
+        case steps.Start():
+            _start(stage, action)
+        case steps.Event():
+            _submit(stage.case(action.instance), _actor(action), action.name, action)
+        case steps.Complete():
+            _complete(stage.case(action.instance), action)
+        case steps.Fail():
+            job = _oldest(stage.case(action.instance), action.activity, [WaitKind.JOB])
+            _finish(job, action, action.error or "")
+        case steps.Throw():
+            _throw(stage, action)
+        case steps.Advance():
+            stage.advance(action.by)
+        case steps.Child():
+            _name_child(stage, action)
+        case steps.Expect():
+            expecting.check(stage, action)
+
+
+def _actor(step: steps.Acting, roles: Collection[str] = (), users: Collection[str] = ()) -> Actor:
+    """A step that names neither an actor nor roles is taken by one of these users, with these roles."""
+    if step.actor is None and step.roles is None:
+        return Actor(min(users, default=TESTER), roles=[*roles, Role.STAFF])
+    return Actor(step.actor or TESTER, roles=[*(step.roles or ()), Role.STAFF])
+
+
+def _start(stage: Stage, step: steps.Start) -> None:
+    actor = _actor(step)
+    if flow_id := Flow.objects.published().filter(key=step.process).values_list("pk", flat=True).first():
+        graph = graphs.version(flow_id).graph
+        actor = _actor(step, graph.start_roles or (), graph.start_users)
+    stage.name(step.alias, api.start(actor, step.process, step.variables, business_key=step.key).request.id)
+
+
+def _submit(case: Case, actor: Actor, event: str, step: steps.Acting, wait: int | None = None) -> None:
+    item = accepting.NewEvent(case.request.id, event, str(new_id()), None, step.variables, wait=wait)
+    outcomes.only(accepting.accept(actor, [item]))
+
+
+def _complete(case: Case, step: steps.Complete) -> None:
+    wait = _oldest(case, step.activity, [WaitKind.PERSON, WaitKind.JOB, WaitKind.MESSAGE])
+    if wait.kind == WaitKind.PERSON:
+        _submit(case, _actor(step, **wait.audience or {}), wait.node, step, wait.number)
+    elif wait.kind == WaitKind.JOB:
+        _finish(wait, step, None)
+    else:
+        throw = sending.NewThrow(
+            Kind.MESSAGE, wait.name, None, step.variables, request_id=wait.request_id, wait=wait.number
+        )
+        outcomes.only(sending.send(DIRECTOR, [throw]))
+
+
+def _oldest(case: Case, activity: str, kinds: Collection[WaitKind]) -> Wait:
+    for wait in case.waits:
+        if wait.node == activity and wait.kind in kinds:
+            return wait
+    raise Mismatch(f"No {' or '.join(kinds)} wait is open at {activity}.")
+
+
+def _finish(job: Wait, step: steps.Complete | steps.Fail, error_code: str | None) -> None:
+    if not jobs.acquire(DIRECTOR, jobs.Demand(job.name, TESTER, timedelta(minutes=1), job_id=job.id)):
+        job.refresh_from_db()
+        raise Mismatch(f"No worker can take the job at {job.node}. {job.error or 'It is already finished.'}")
+    outcomes.only(jobs.finish(DIRECTOR, [jobs.Result(job.id, TESTER, step.variables, error_code)]))
+
+
+def _throw(stage: Stage, step: steps.Throw) -> None:
+    kind = Kind.MESSAGE if isinstance(step, steps.Message) else Kind.SIGNAL
+    to_instance = step.instance is not None and step.ttl is None and step.key is None
+    throw = sending.NewThrow(
+        kind,
+        step.name,
+        None,
+        step.variables,
+        key=step.key,
+        request_id=stage.case(step.instance).request.id if step.instance else None,
+        where=step.where,
+        all=step.all,
+        ttl=timedelta() if to_instance else step.ttl,
+        starts_only=kind == Kind.MESSAGE and bool(step.alias) and not step.instance,
+    )
+    message = outcomes.only(sending.send(DIRECTOR, [throw]))
+    if step.alias:
+        started = message.deliveries.filter(cause=Cause.START).values_list("request", flat=True)
+        if len(started) != 1:
+            raise Mismatch(f"`as` names the one instance that this starts, but it started {len(started)}.")
+        stage.name(step.alias, started[0])
+
+
+def _name_child(stage: Stage, step: steps.Child) -> None:
+    children = Request.objects.active().filter(parent=stage.case(step.of).request.id, flow__key=step.process)
+    if not (child := children.exclude(pk__in=stage.named.values()).order_by("id").first()):
+        raise Mismatch(f"`{step.of}` has no running child of {step.process} that has no name yet.")
+    stage.name(step.alias, child.id)

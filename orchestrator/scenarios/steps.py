@@ -1,0 +1,110 @@
+"""What a scenario can say. A field here is a key in the file."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from messaging.codec import Data
+
+
+class Acting(Struct, frozen=True, kw_only=True):
+    variables: Data = {}
+    actor: str | None = None
+    roles: list[str] | None = None
+
+
+class Start(Acting, frozen=True, kw_only=True):
+    process: str
+    alias: str | None = field(name="as", default=None)
+    key: str | None = None
+
+
+class Event(Acting, frozen=True, kw_only=True):
+    instance: str
+    name: str
+
+
+class Complete(Acting, frozen=True, kw_only=True):
+    instance: str
+    activity: str
+
+
+class Fail(Struct, frozen=True):
+    instance: str
+    activity: str
+    error: str | None = None
+    variables: Data = {}
+
+
+class Throw(Struct, frozen=True):
+    name: str
+    variables: Data = {}
+    instance: str | None = None
+    alias: str | None = field(name="as", default=None)
+    key: str | None = None
+    where: Data = {}
+    all: bool = False
+    ttl: timedelta | None = None
+
+
+class Message(Throw, frozen=True):
+    pass
+
+
+class Signal(Throw, frozen=True):
+    pass
+
+
+class Advance(Struct, frozen=True):
+    by: timedelta
+
+
+class Child(Struct, frozen=True):
+    of: str
+    process: str
+    alias: str = field(name="as")
+
+
+class Expect(Struct, frozen=True):
+    instance: str | None = None
+    waiting: list[str] | None = None
+    state: str | None = None
+    ended: bool | None = None
+    variables: Data | None = None
+    absent: list[str] | None = None
+    stuck: list[str] | None = None
+    process: str | None = None
+    running: int | None = None
+    calls: dict[str, list[Data]] | None = None
+
+
+Action = Start | Event | Complete | Fail | Message | Signal | Advance | Child | Expect
+
+VERBS: Mapping[str, type[Action]] = {
+    kind.__name__.lower(): kind
+    for kind in (Start, Event, Complete, Fail, Message, Signal, Advance, Child, Expect)
+}
+
+
+class Step(Struct, frozen=True):
+    action: Action
+    line: int
+    text: str  # For a report.
+    expect_error: str | None = None
+
+
+class Answer(Struct, frozen=True):
+    """What an integration says to one call."""
+
+    data: object
+    refused: bool
+
+
+class Scenario(Struct, frozen=True):
+    path: Path
+    models: Sequence[str]
+    steps: Sequence[Step]
+    integrations: Mapping[str, Sequence[Answer]]
+    now: datetime = datetime(2030, 1, 1, tzinfo=UTC)
