@@ -1,0 +1,120 @@
+"""What a graph's parts look like and are called, wherever they end up."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from processes.engine import nodes
+from processes.engine.elements import Node, SequenceFlow
+from processes.engine.graph import Graph
+from processes.engine.states import State, Transition
+from processes.engine.triggers import ErrorCatch, Listener, Timer
+
+ORIGIN = "\0"  # The dot that points at the initial state. No file can use this id.
+
+
+class Form(Enum):
+    EVENT = auto()
+    GATEWAY = auto()
+    ACTIVITY = auto()
+    SUBPROCESS = auto()
+    STATE = auto()
+
+
+class Line(Struct, frozen=True, kw_only=True):
+    """An arrow or an association. Transitions between the same two states share one."""
+
+    ids: Sequence[str]
+    source: str
+    target: str
+    kind: str = "flow"  # Or "default", "conditional", or an association's tag.
+    name: str = ""
+    detail: str = ""  # Its conditions in full.
+
+    @property
+    def id(self) -> str:
+        return self.ids[0]
+
+
+def form_of(node: Node) -> Form:
+    """The tag comes first, since the reader stands in other kinds of node for some events."""
+    if isinstance(node, State):
+        return Form.STATE
+    if node.tag.endswith("Event"):
+        return Form.EVENT
+    if node.tag.endswith("Gateway"):
+        return Form.GATEWAY
+    return Form.SUBPROCESS if isinstance(node, nodes.Subprocess | nodes.EventSubprocess) else Form.ACTIVITY
+
+
+def kind_of(node: Node) -> str:
+    """Such as "user task"."""
+    return re.sub("(?=[A-Z])", " ", node.tag.replace("ubProcess", "ubprocess")).lower() or "state"
+
+
+def cause_of(node: Node) -> tuple[str, str]:
+    """The symbol of what an event catches or throws, and its name or time."""
+    match getattr(node, "trigger", None) or getattr(node, "result", None):
+        case Listener(kind=kind, name=name) | nodes.Broadcast(kind=kind, name=name):
+            return kind.lower(), name.source
+        case Timer(value=value):
+            return "timer", value.source
+        case ErrorCatch(code=code):
+            return "error", code
+        case nodes.ErrorThrow(code=thrown):
+            return "error", thrown.source
+        case nodes.Terminate():
+            return "terminate", ""
+    return "message" if isinstance(node, nodes.WorkerTask) else "", ""
+
+
+def lines_of(graph: Graph) -> list[Line]:
+    associations = [
+        Line(ids=[each.id], source=each.source, target=each.target, kind=each.tag, name=each.name)
+        for each in graph.layout.associations
+    ]
+    return [
+        *_transitions(graph),
+        *(_flow(graph, flow) for flow in graph.flows if not flow.link),
+        *associations,
+    ]
+
+
+def _flow(graph: Graph, flow: SequenceFlow) -> Line:
+    conditional = flow.condition and form_of(graph.nodes[flow.source]) is not Form.GATEWAY
+    return Line(
+        ids=[flow.id],
+        source=flow.source,
+        target=flow.target,
+        kind="default" if flow.default else "conditional" if conditional else "flow",
+        name=flow.name,
+        detail=flow.condition.source if flow.condition and not flow.default else "",
+    )
+
+
+def _transitions(graph: Graph) -> Iterator[Line]:
+    if graph.is_state_machine:
+        yield Line(ids=[ORIGIN], source=ORIGIN, target=graph.initial)
+    for state in graph.states.values():
+        triggers = {each.id: exit.trigger for exit in state.exits for each in exit.transitions}
+        by_target: dict[str, list[Transition]] = defaultdict(list)
+        for transition in state.transitions():
+            by_target[transition.target].append(transition)
+        for target, transitions in by_target.items():
+            names = [(_worded(each, triggers.get(each.id)), each.condition) for each in transitions]
+            yield Line(
+                ids=[each.id for each in transitions],
+                source=state.id,
+                target=target,
+                name="\n".join(dict.fromkeys(name + (" [if…]" if guard else "") for name, guard in names)),
+                detail="\n".join(f"{name} if {guard.source}" for name, guard in names if guard),
+            )
+
+
+def _worded(transition: Transition, trigger: object) -> str:
+    if isinstance(trigger, Listener):
+        return f"{trigger.kind.lower()} {transition.name}"
+    return f"after {transition.name}" if isinstance(trigger, Timer) else transition.name

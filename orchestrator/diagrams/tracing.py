@@ -1,0 +1,118 @@
+"""A plan from the coordinates that a modeller saved."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from math import dist
+
+from orchestrator.diagrams.geometry import around, border, bottom, centre, grown, hull, overlap, right
+from orchestrator.diagrams.labels import Label, wrapped
+from orchestrator.diagrams.notation import Form, Line, form_of
+from orchestrator.diagrams.plan import Plan
+from processes.engine.graph import Graph
+from processes.engine.layout import Bounds, Point
+
+NEAR = 60  # Some editors save a label's offset in place of its position. One further off is not believed.
+MAX_CROWD = 400  # With more shapes than this, labels do not look for a free spot.
+
+
+def trace(graph: Graph, lines: Sequence[Line]) -> Plan | None:
+    """None unless every node that is to be seen has a place of its own."""
+    layout = graph.layout
+    hidden = {
+        id for id, node in graph.nodes.items() if layout.collapsed.intersection(graph.outwards(node.parent))
+    }
+    boxes = [layout.shapes.get(id) for id in graph.nodes if id not in hidden]
+    if len({box for box in boxes if box and min(box.width, box.height) >= 10}) < len(boxes):
+        return None
+    hidden |= _tied_only_to(hidden, lines) - graph.nodes.keys()
+    plan = Plan(
+        {id: box for id, box in layout.shapes.items() if id not in hidden}, collapsed=layout.collapsed
+    )
+    for line in lines:
+        if line.source in plan.shapes and line.target in plan.shapes:
+            ends = plan.shapes[line.source], plan.shapes[line.target]
+            plan.routes[line.id] = _docked(layout.waypoints.get(line.id) or [*map(centre, ends)], *ends)
+    _Labeller(graph, plan).label(lines)
+    return plan
+
+
+def _tied_only_to(hidden: set[str], lines: Sequence[Line]) -> set[str]:
+    ties = [tie for line in lines for tie in ((line.source, line.target), (line.target, line.source))]
+    return {end for end, _ in ties} - {end for end, other in ties if other not in hidden}
+
+
+def _docked(points: Sequence[Point], source: Bounds, target: Bounds) -> list[Point]:
+    """Some editors run a line to the middle of a shape, where its arrowhead would be lost."""
+    route = list(points)
+    for box in source, target:
+        if overlap(around(route[0]), grown(box, -min(box.width, box.height) * 0.3)):
+            route[0] = border(box, route[0], route[1])
+        route.reverse()
+    return route
+
+
+class _Labeller:
+    """Puts each label where the modeller did or, failing that, where it covers least."""
+
+    def __init__(self, graph: Graph, plan: Plan) -> None:
+        self._graph, self._plan = graph, plan
+        frames = {node.parent for node in graph.nodes.values()} - plan.collapsed
+        self._taken = [plan.shapes[id] for id in graph.nodes if id in plan.shapes and id not in frames]
+        self._taken += [_span(*leg) for route in plan.routes.values() for leg in pairwise(route)]
+
+    def label(self, lines: Sequence[Line]) -> None:
+        names = {id: node.name for id, node in self._graph.nodes.items() if form_of(node) in _NAMED_OUTSIDE}
+        names |= {each.id: each.text for each in self._graph.layout.artifacts if each.tag.startswith("data")}
+        for id, name in names.items():
+            if name.strip() and (box := self._plan.shapes.get(id)):
+                label = self._wrapped(id, name)
+                self._put(id, label, box, list(_beside_shape(label, box)))
+        for line in lines:
+            if line.name.strip() and (route := self._plan.routes.get(line.id)):
+                label = self._wrapped(line.id, line.name)
+                self._put(line.id, label, hull(map(around, route)), list(_beside_route(label, route)))
+
+    def _wrapped(self, id: str, text: str) -> Label:
+        saved = self._graph.layout.labels.get(id)
+        return wrapped(text, min(max(saved.width if saved else 0, 90), 200), 6, 11)
+
+    def _put(self, id: str, label: Label, owner: Bounds, spots: list[Label]) -> None:
+        saved = self._graph.layout.labels.get(id)
+        if saved and saved.width and overlap(saved, grown(owner, NEAR)):
+            spots.insert(0, label.within(saved))
+        best = min(spots, key=self._covered) if len(self._plan.shapes) <= MAX_CROWD else spots[0]
+        self._plan.labels[id] = best
+        self._taken.append(best.box)
+
+    def _covered(self, label: Label) -> float:
+        box = grown(label.box, -2)
+        return sum(3 if min(each.width, each.height) > 2 else 1 for each in self._taken if overlap(box, each))
+
+
+_NAMED_OUTSIDE = Form.EVENT, Form.GATEWAY
+
+
+def _span(start: Point, end: Point) -> Bounds:
+    """A slanting leg counts only at its middle."""
+    box = hull([around(start), around(end)])
+    return box if min(box.width, box.height) <= 2 else around(centre(box))
+
+
+def _beside_shape(label: Label, box: Bounds) -> Iterator[Label]:
+    x, y = centre(box)
+    yield label.under(x, bottom(box) + 4)
+    yield label.over(x, box.y - 4)
+    for top in bottom(box), box.y - label.height:
+        yield label.at(x + 8, top)
+        yield label.at(x - 8 - label.width, top)
+    yield label.at(right(box) + 4, y - label.height / 2)
+    yield label.at(box.x - 4 - label.width, y - label.height / 2)
+
+
+def _beside_route(label: Label, route: Sequence[Point]) -> Iterator[Label]:
+    for start, end in sorted(pairwise(route), key=lambda leg: -dist(*leg))[:3]:
+        x, y = centre(_span(start, end))
+        if abs(start[0] - end[0]) >= abs(start[1] - end[1]):
+            yield from (label.over(x, y - 3), label.under(x, y + 3))
+        else:
+            yield from (label.at(left, y - label.height / 2) for left in (x + 5, x - 5 - label.width))
