@@ -31,9 +31,13 @@ def read(wanted: Wanted, *, lock: bool) -> Rows:
 def _read(wanted: Wanted) -> Rows:
     requests = [row for row in Request.objects.filter(pk__in=wanted.ids) if wanted.scope in (None, row.scope)]
     executions = Execution.objects.filter(request__in=requests)
-    place = Window(RowNumber(), partition_by="request", order_by=["queued", "id"])
-    found = list(executions.unfinished().annotate(place=place).filter(place__lte=wanted.depth))
-    found += executions.filter(idempotency_key__in={key for _, key in wanted.keys})
+    if len(requests) > 1:
+        place = Window(RowNumber(), partition_by="request", order_by=["queued", "id"])
+        found = list(executions.unfinished().annotate(place=place).filter(place__lte=wanted.depth))
+    else:  # A window costs the ORM more than all the rest.
+        found = list(executions.unfinished().in_turn()[: wanted.depth])
+    if wanted.keys:
+        found += executions.filter(idempotency_key__in={key for _, key in wanted.keys})
     return Rows(requests, list(Wait.objects.filter(request__in=requests, branch=0)), found)
 
 
@@ -51,7 +55,7 @@ def before_start(
     return dict(published), {str(key): pk for key, pk in made.values_list("idempotency_key", "id")}
 
 
-def write(writes: Writes) -> None:
+def write(writes: Writes, *, commit: bool) -> None:
     with connection.cursor() as cursor:
         for (model, columns), rows in writes.updates.items():
             fields = [model._meta.get_field(column) for column in (*columns, "id")]
@@ -78,6 +82,10 @@ def data_equals(column: str, path: Sequence[str], value: codec.Json) -> Q:
         )
 
     return same("json_type") & same("json_extract")
+
+
+def tune() -> None:
+    """The settings say all that SQLite needs."""
 
 
 def protect() -> None:
