@@ -73,12 +73,23 @@ def throw_from_flow(changes: Changes, request: Request, actor: Actor, throw: Thr
 
 def receivers(message: Message) -> Receivers:
     oldest: dict[UUID, Listener] = {}
-    for listener in listeners(message, narrowed(message).order_by("number")):
+    for listener in _oldest_first(message):
         oldest.setdefault(listener.request_id, listener)
     # A throw that names a request or its data is for one that exists, and a message is heard only once.
     if message.request_id or message.where or (oldest and not message.to_all):
         return Receivers(list(oldest.values()), [])
     return Receivers(list(oldest.values()), openings(message))
+
+
+def _oldest_first(message: Message) -> list[Listener]:
+    """A message for one request leaves out that request's later waits, of which there can be thousands."""
+    waits = narrowed(message).order_by("number")
+    if message.to_all:
+        return listeners(message, waits)
+    first = _rows(waits[: 1 if message.request_id else 2])
+    if len(first) > 1:
+        first[1:] = _rows(waits.exclude(request=first[0].request_id))
+    return _fitting(message, first)
 
 
 def openings(message: Message) -> list[Opening]:
@@ -102,7 +113,14 @@ def narrowed(message: Message) -> QuerySet[Wait]:
 
 
 def listeners(message: Message, waits: QuerySet[Wait]) -> list[Listener]:
-    found = [*map(Listener._make, waits.values_list(*Listener._fields))]
+    return _fitting(message, _rows(waits))
+
+
+def _rows(waits: QuerySet[Wait]) -> list[Listener]:
+    return [*map(Listener._make, waits.values_list(*Listener._fields))]
+
+
+def _fitting(message: Message, found: Sequence[Listener]) -> list[Listener]:
     data = data_of(each.request_id for each in found) if message.where else {}
     return [each for each in found if addresses.fits(message, each, data.get(each.request_id, {}))]
 
