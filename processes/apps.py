@@ -1,5 +1,7 @@
 from django.apps import AppConfig
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 
 
@@ -7,7 +9,15 @@ class ProcessesConfig(AppConfig):
     name = "processes"
 
     def ready(self) -> None:
+        connection_created.connect(_tune)
         post_migrate.connect(_protect, sender=self)
+
+
+def _tune(connection: BaseDatabaseWrapper, **_: object) -> None:
+    from processes.storage import backend
+
+    if connection.alias == DEFAULT_DB_ALIAS:
+        backend.tune()
 
 
 def _protect(**_: object) -> None:

@@ -85,9 +85,14 @@ class Changes:
         )
         self.add(entry)
 
-    def flush(self) -> None:
+    @property
+    def has_sequel(self) -> bool:
+        """Whether more must be written after the rows."""
+        return bool(self.branched or self.calls or self.throws or self.unstarted)
+
+    def flush(self, *, commit: bool = False) -> None:
         if self._new or self._changed or self._closed:
-            backend.write(self._writes())
+            backend.write(self._writes(), commit=commit)
             self._new, self._changed, self._closed = {}, {}, []
         while self.branched:
             _write_branches(self.branched.pop())

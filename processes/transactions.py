@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from django.db import Error, connection, transaction
+from django.db import Error, connections, transaction
 
 from processes import applying, throwing
 from processes.changes import Changes
@@ -22,26 +22,30 @@ def transact(work: Callable[[Changes], T]) -> T:
 
     It runs again after a deadlock, a connection lost before the commit, or a lost race for a unique key.
     """
-    tries_left = _TRIES
+    database, tries_left = connections["default"], _TRIES
+    outermost = database.get_autocommit()
     while True:
         committing = False
         try:
             with transaction.atomic():
                 changes = Changes()
                 result = work(changes)
-                _settle(changes)
-                committing = True
+                _follow_up(changes)
+                committing = outermost
+                changes.flush(commit=outermost)
+                if changes.leaves_work:
+                    database.on_commit(backend.ring)
             return result
         except Error as error:
             tries_left -= 1
-            may_pass = backend.is_outage(error) or backend.is_lost_race(error)
-            if committing or not tries_left or not may_pass or connection.needs_rollback:
+            may_pass = backend.is_lost_race(error) or (backend.is_outage(error) and not committing)
+            if not (tries_left and may_pass) or database.needs_rollback:
                 raise
 
 
-def _settle(changes: Changes) -> None:
+def _follow_up(changes: Changes) -> None:
     generations = 0
-    while True:
+    while changes.has_sequel:
         unstarted, changes.unstarted = changes.unstarted, []
         if unstarted and generations < _GENERATIONS:
             generations += 1
@@ -49,9 +53,5 @@ def _settle(changes: Changes) -> None:
             continue
         changes.flush()
         throws, changes.throws = changes.throws, []
-        if not throws:
-            break
         for request, actor, throw in throws:
             throwing.throw_from_flow(changes, request, actor, throw)
-    if changes.leaves_work:
-        transaction.on_commit(backend.ring)

@@ -42,10 +42,14 @@ class Storage(Protocol):
     ) -> tuple[dict[str, UUID], dict[str, UUID]]:
         """The published version of each flow, and the request that each idempotency key already made."""
 
-    def write(self, writes: Writes) -> None: ...
+    def write(self, writes: Writes, *, commit: bool) -> None:
+        """With `commit`, nothing more will happen in this transaction, so it may end in the same round trip."""
 
     def data_equals(self, column: str, path: Sequence[str], value: Json) -> Q:
         """A filter on a JSON column. It passes every equal value, and may pass a long decimal that is close."""
+
+    def tune(self) -> None:
+        """Set up a new connection."""
 
     def protect(self) -> None:
         """Install the triggers that keep the audit append-only and flow versions unchanged."""
@@ -54,7 +58,7 @@ class Storage(Protocol):
         """A deadlock, a lost connection, a full disk: nothing that the work itself is to blame for."""
 
     def is_lost_race(self, error: Exception) -> bool:
-        """Another transaction took a unique key first."""
+        """Another transaction took a unique key first, or won a deadlock. This one is rolled back."""
 
     def ring(self) -> None:
         """Tell idle workers that there is work. Best effort: they also look by themselves."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.db import InterfaceError, OperationalError, connection
 from django.db.models import BooleanField, F, Func, Q, Value
-from psycopg.errors import ProgramLimitExceeded, UniqueViolation
+from psycopg.errors import DeadlockDetected, ProgramLimitExceeded, UniqueViolation
 
 from messaging import codec
 from processes.models import AuditEntry, Flow
@@ -21,6 +21,7 @@ __all__ = [
     "read",
     "ring",
     "rings",
+    "tune",
     "write",
 ]
 
@@ -30,6 +31,14 @@ def data_equals(column: str, path: Sequence[str], value: codec.Json) -> Q:
     wanted = Value(codec.encode(value).decode())
     return Q(
         Func(stored, wanted, template="%(expressions)s::jsonb", arg_joiner=" = ", output_field=BooleanField())
+    )
+
+
+def tune() -> None:
+    # Waits and mailboxes go from empty to huge between two ANALYZEs, and a plan that is made for an empty
+    # table would scan them. Every query here has an index, so none needs a scan, or compiling.
+    connection.connection.execute(
+        "SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan"
     )
 
 
@@ -56,4 +65,4 @@ def is_outage(error: Exception) -> bool:
 
 
 def is_lost_race(error: Exception) -> bool:
-    return isinstance(error.__cause__, UniqueViolation)
+    return isinstance(error.__cause__, UniqueViolation | DeadlockDetected)

@@ -7,14 +7,14 @@ from typing import Any, TypedDict, cast
 from uuid import UUID
 
 import msgspec
-from django.db import models
+from django.db import connection, models
 
 from messaging import codec
 from processes.models import Execution, Request, Wait
 from processes.models.executions import UNFINISHED
 from processes.models.rows import Row
 from processes.storage.interface import Rows, Wanted, Writes
-from processes.storage.postgresql.wire import run
+from processes.storage.postgresql.wire import COMMIT, run
 
 _UNFINISHED = "status IN ({})".format(", ".join(f"'{status}'" for status in UNFINISHED))
 
@@ -99,15 +99,16 @@ def before_start(
     return published, made
 
 
-def write(writes: Writes) -> None:
+def write(writes: Writes, *, commit: bool) -> None:
     """All of a batch's writes, as one statement."""
     values = [_encode([vars(row) for row in rows]) for rows in writes.inserts.values()]
     for (_, columns), rows in writes.updates.items():
-        values.append(_encode([{name: row[name] for name in ("id", *columns)} for row in map(vars, rows)]))
-        values.append(_array([row.pk for row in rows]))
+        changed = {row["id"]: {name: row[name] for name in columns} for row in map(vars, rows)}
+        values += [_encode(changed), _array(changed)]
     if writes.closed:
         values.append(_array(writes.closed))
-    run((_write(tuple(writes.inserts), tuple(writes.updates), bool(writes.closed)), values))
+    writing = (_write(tuple(writes.inserts), tuple(writes.updates), bool(writes.closed)), values)
+    run(writing, COMMIT) if commit else run(writing)
 
 
 @cache
@@ -128,11 +129,14 @@ def _insert(model: type[Row]) -> str:
 
 
 def _update(model: type[Row], columns: Sequence[str]) -> str:
-    table = model._meta.db_table
-    changes = ", ".join(f'"{name}" = v."{name}"' for name in columns)
+    """Each row looks itself up in an object keyed by id. A join could be planned as a quadratic one."""
+    fields = [field for field in model._meta.concrete_fields if field.column in columns]
+    names = ", ".join(f'"{field.column}"' for field in fields)
+    typed = ", ".join(f'"{field.column}" {field.db_type(connection)}' for field in fields)
     return (
-        f"UPDATE {table} t SET {changes} FROM json_populate_recordset(NULL::{table}, {{}}::json) v"
-        " WHERE t.id = v.id AND t.id = ANY({}::uuid[])"
+        f"UPDATE {model._meta.db_table} t SET ({names}) ="
+        f" (SELECT * FROM jsonb_to_record({{}}::jsonb -> t.id::text) AS v({typed}))"
+        " WHERE id = ANY({}::uuid[])"
     )
 
 

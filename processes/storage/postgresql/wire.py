@@ -1,24 +1,79 @@
-"""Prepared statements on Django's own connection."""
+"""Prepared statements, several to a round trip, on Django's own connection.
 
+A cursor costs more than these statements do, so this speaks to psycopg's libpq wrapper instead.
+"""
+
+import select
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import psycopg
-from django.db import connection
+from django.db import connections
+from psycopg.pq import ConnStatus, ExecStatus, TransactionStatus
+from psycopg.pq.abc import PGconn, PGresult
 
 Statement = tuple[str, Sequence[bytes | None]]
 
+COMMIT: Statement = ("COMMIT", ())
+_BEGIN: Statement = ("BEGIN", ())
+
+_prepared: WeakKeyDictionary[psycopg.Connection, dict[str, bytes]] = WeakKeyDictionary()
+
 
 def run(*statements: Statement) -> bytes:
-    """Run the statements in order. The answer is the one value that the last of them selects."""
-    connection.ensure_connection()
-    raw = connection.connection
-    with connection.wrap_database_errors:
-        if not hasattr(raw, "tuned"):
-            raw.execute("SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan")
-            raw.prepare_threshold = 5
-            raw.tuned = True
-        cursor = psycopg.RawCursor(raw)
-        for sql, values in statements:
-            cursor.execute(sql, [v and v.decode() for v in values], prepare=True)
-        result = cursor.pgresult
-        return result.get_value(0, 0) if result.nfields else b""
+    """Run the statements in order. The answer is the one value that the last of them selects, if any."""
+    database = connections["default"]
+    database.ensure_connection()
+    with database.wrap_database_errors:
+        wire: PGconn = database.connection.pgconn
+        if database.in_atomic_block and wire.transaction_status == TransactionStatus.IDLE:
+            statements = (_BEGIN, *statements)
+        names = _prepared.setdefault(database.connection, {})
+        for sql, _ in statements:
+            if sql not in names:
+                name = b"waypost_%d" % len(names)
+                _check([wire.prepare(name, sql.encode())])
+                names[sql] = name
+        try:
+            results = _exchange(wire, [(names[sql], values) for sql, values in statements])
+        except BaseException:
+            database.connection.close()  # It is in the middle of a conversation.
+            raise
+        _check(results)
+    return (results[-1].nfields and results[-1].get_value(0, 0)) or b""
+
+
+def _exchange(wire: PGconn, calls: Sequence[tuple[bytes, Sequence[bytes | None]]]) -> list[PGresult]:
+    wire.enter_pipeline_mode()
+    for name, values in calls:
+        wire.send_query_prepared(name, values)
+    wire.pipeline_sync()
+    while wire.flush():
+        _wait(wire, select.POLLIN | select.POLLOUT)
+    results = []
+    while True:
+        while wire.is_busy():
+            _wait(wire, select.POLLIN)
+        result = wire.get_result()  # None follows each statement's result.
+        if result and result.status == ExecStatus.PIPELINE_SYNC:
+            wire.exit_pipeline_mode()
+            return results
+        if result:
+            results.append(result)
+        elif wire.status == ConnStatus.BAD:
+            raise psycopg.OperationalError("The connection was lost.")
+
+
+def _wait(wire: PGconn, events: int) -> None:
+    poll = select.poll()
+    poll.register(wire.socket, events)
+    poll.poll()
+    wire.consume_input()
+
+
+def _check(results: Sequence[PGresult]) -> None:
+    for result in results:
+        if result.status == ExecStatus.FATAL_ERROR:
+            # An error that libpq made up itself has no SQLSTATE: the connection is gone.
+            error = psycopg.errors.error_from_result(result)
+            raise error if error.sqlstate else psycopg.OperationalError(str(error))
