@@ -23,7 +23,15 @@ _MESSAGE_BATCH = 50
 
 def match() -> int:
     """One batch of each kind of mark. Says how many there were."""
-    return transact(_pass_on_marks) + transact(_match_waits)
+    return pass_on_marks() + match_waits()
+
+
+def pass_on_marks() -> int:
+    return transact(_pass_on_marks)
+
+
+def match_waits() -> int:
+    return transact(_match_waits)
 
 
 def _pass_on_marks(changes: Changes) -> int:

@@ -1,9 +1,6 @@
 """Timer start events. Flows are shared, so each scope says for itself whether theirs start requests."""
 
-from datetime import datetime
-
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from messaging.refusals import Conflict, NotFound
 from processes import advancing, graphs, permissions
@@ -76,11 +73,11 @@ def _starts(flow: Flow) -> dict[str, Start]:
 
 def fire() -> int:
     """Start a request for one batch of occurrences. The next is set in the same transaction."""
-    return transact(_fire) if _running().filter(due_at__lte=timezone.now()).exists() else 0
+    return transact(_fire)
 
 
 def _fire(changes: Changes) -> int:
-    due = _running().filter(due_at__lte=changes.now).select_for_update(no_key=True, skip_locked=True)
+    due = running().filter(due_at__lte=changes.now).select_for_update(no_key=True, skip_locked=True)
     rows = list(due[:BATCH])
     for row in rows:
         assert row.flow_id is not None
@@ -94,9 +91,5 @@ def _fire(changes: Changes) -> int:
     return len(rows)
 
 
-def next_due() -> datetime | None:
-    return _running().values_list("due_at", flat=True).first()
-
-
-def _running() -> QuerySet[TimerStart]:
+def running() -> QuerySet[TimerStart]:
     return TimerStart.objects.filter(flow__isnull=False, due_at__isnull=False).order_by("due_at")

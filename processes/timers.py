@@ -1,7 +1,5 @@
 """Firing timers. The database is the timer wheel."""
 
-from datetime import datetime
-
 from processes.changes import Changes
 from processes.engine.stimuli import Cause
 from processes.models import Wait
@@ -22,7 +20,3 @@ def _fire(changes: Changes) -> int:
         changes.post(request, scope, Cause.TIMER, wait=number, name=name)
     Wait.objects.filter(pk__in=[timer[0] for timer in timers]).update(due_at=None)
     return len(timers)
-
-
-def next_due() -> datetime | None:
-    return Wait.objects.timers().order_by("due_at").values_list("due_at", flat=True).first()

@@ -2,16 +2,21 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from datetime import datetime
 from functools import partial
 from uuid import UUID
 
 from django.db import Error
+from django.utils import timezone
 
+from messaging.models import Message, OutboxMessage
 from processes import applying, cases, judging, matching, operations, timer_starts, timers
+from processes.agenda import Agenda, Duty
 from processes.changes import Changes
 from processes.engine.errors import StepError
+from processes.models import Execution, Operation, Wait
+from processes.models.executions import PENDING
 from processes.storage import backend
 from processes.transactions import transact
 
@@ -71,18 +76,20 @@ def _will_pass(error: Exception) -> bool:
     return isinstance(error, Error) and backend.is_outage(error)
 
 
-ROUND: list[Callable[[], int]] = [
-    apply,
-    matching.match,
-    timers.fire,
-    judging.judge,
-    operations.advance,
-    timer_starts.fire,
-]
+AGENDA = Agenda(
+    Duty(apply, Execution.objects.filter(status=PENDING)),
+    Duty(matching.pass_on_marks, Message.objects.filter(unmatched=True)),
+    Duty(matching.match_waits, Wait.objects.filter(unmatched=True)),
+    Duty(timers.fire, Wait.objects.timers(), "due_at"),
+    Duty(timer_starts.fire, timer_starts.running(), "due_at"),
+    Duty(judging.judge, OutboxMessage.objects.filter(unreported=True)),
+    Duty(operations.advance, Operation.objects.running()),
+)
 
 
 def run_round() -> int:
-    return sum(batch() for batch in ROUND)
+    """One batch of each duty that has work."""
+    return sum(duty.take() for duty in AGENDA.due(timezone.now()))
 
 
 def drain() -> None:
@@ -92,4 +99,4 @@ def drain() -> None:
 
 
 def next_due() -> datetime | None:
-    return min(filter(None, [timers.next_due(), timer_starts.next_due()]), default=None)
+    return AGENDA.next_timed()

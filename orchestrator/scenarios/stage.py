@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from uuid import UUID
 
+from django.utils import timezone
+
 from messaging import claims, reports
 from messaging.codec import Json
 from messaging.integrations import Delivered, Refused
 from messaging.models import Integration
 from orchestrator.scenarios.steps import Answer
-from processes import cases, graphs, timer_starts, timers, work
+from processes import cases, graphs, work
 from processes.cases import Case
 from processes.engine import interpreter
 from processes.engine.actors import Actor, Role
@@ -21,7 +23,6 @@ TESTER = "tester"
 DIRECTOR = Actor(TESTER, roles=tuple(Role))
 MAX_ROUNDS = 10_000
 _SHOWN = 20
-_CLOCKWORK = (timers.fire, timer_starts.fire)
 
 
 class Mismatch(Exception):
@@ -55,13 +56,9 @@ class Stage:
 
     def settle(self, *, with_timers: bool = False) -> None:
         """Do what workers would, until nothing is left."""
-        batches = [
-            batch
-            for batch in work.ROUND
-            if batch is not work.apply and (with_timers or batch not in _CLOCKWORK)
-        ]
         for _ in range(MAX_ROUNDS):
-            if not (work.apply() or sum(batch() for batch in batches) + self._answer_calls()):
+            duties = (duty for duty in work.AGENDA.due(timezone.now()) if with_timers or not duty.column)
+            if not (any(duty.take() for duty in duties) or self._answer_calls()):
                 return
         raise Mismatch(f"The flow has not come to rest after {MAX_ROUNDS:,} rounds of work.")
 

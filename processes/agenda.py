@@ -1,0 +1,56 @@
+"""What is due, found with one cheap query, so that a worker takes only the batches that have work."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from django.db import connection
+from django.db.models import DateTimeField, QuerySet, Value
+
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+_MOMENT: "DateTimeField[Any, Any]" = DateTimeField()
+
+
+class Duty(NamedTuple):
+    """`take` does one batch of `backlog`. Its rows are due at the time in `column`, or else at once."""
+
+    take: Callable[[], int]
+    backlog: QuerySet[Any]
+    column: str = ""
+
+
+class Agenda:
+    def __init__(self, *duties: Duty) -> None:
+        self.duties = duties
+
+    def due(self, now: datetime) -> list[Duty]:
+        return [duty for duty, at in zip(self.duties, self._moments(), strict=True) if at and at <= now]
+
+    def next_timed(self) -> datetime | None:
+        moments = zip(self.duties, self._moments(), strict=True)
+        return min((at for duty, at in moments if at and duty.column), default=None)
+
+    def _moments(self) -> list[datetime | None]:
+        with connection.cursor() as cursor:
+            cursor.execute(*self._query)
+            return [_moment(value) for value in cursor.fetchone()]
+
+    @cached_property
+    def _query(self) -> tuple[str, Sequence[Any]]:
+        """Compiled once: that takes the ORM many times longer than the database takes to answer."""
+        parts = [_first(duty).query.sql_with_params() for duty in self.duties]
+        return "SELECT " + ", ".join(f"({sql})" for sql, _ in parts), [
+            p for _, params in parts for p in params
+        ]
+
+
+def _first(duty: Duty) -> QuerySet[Any]:
+    if duty.column:
+        return duty.backlog.order_by(duty.column).values_list(duty.column)[:1]
+    return duty.backlog.order_by("pk").values_list(Value(_LONG_AGO))[:1]
+
+
+def _moment(value: object) -> datetime | None:
+    moment = _MOMENT.to_python(value)
+    return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
