@@ -126,9 +126,12 @@ def _interrupts(event: Element, attribute: str, trigger: object) -> bool:
 
 
 def _error_throw(event: Element, definition: Element, declared: Declarations) -> ErrorThrow:
-    code = declared.error_code(definition) or values.reference(definition, "errorRef")
-    if not code:
+    code = declared.error_code(definition)
+    if not code and not definition.get("errorRef"):
         event.error("WP-INCOMPLETE", "It names no error. Set errorRef to an <error> with an errorCode.")
+    elif not code:
+        message = "Its error has no code, so any error event catches it. Give the <error> an errorCode."
+        event.warn("WP-INCOMPLETE", message)
     return ErrorThrow(values.expression(definition, code), values.parameters(event, "flowable:out"))
 
 

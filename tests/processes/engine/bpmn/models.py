@@ -14,7 +14,8 @@ NAMESPACES = {
     ":dc": "http://www.omg.org/spec/DD/20100524/DC",
     ":dd": "http://www.omg.org/spec/DD/20100524/DI",
 }
-DECLARATIONS = '<message id="m" name="paid"/><signal id="s" name="go"/><error id="e" errorCode="LATE"/>'
+ERRORS = '<error id="e" errorCode="LATE"/><error id="codeless"/>'
+DECLARATIONS = '<message id="m" name="paid"/><signal id="s" name="go"/>' + ERRORS
 WORKER = 'flowable:type="external-worker" flowable:topic="t"'
 
 

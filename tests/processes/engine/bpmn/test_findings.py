@@ -96,11 +96,12 @@ def test_one_fault_gives_one_error_that_names_the_element_and_a_remedy(code, bod
         extended('<flowable:formProperty id="a"/><flowable:formProperty id="b"/>'),
         extended("<flowable:taskListner/>"),
         element("endEvent", '<errorEventDefinition errorRef="undeclared"/>'),
+        element("endEvent", '<errorEventDefinition errorRef="codeless"/>'),
         element("receiveTask", attributes='waypost:correlationKey="orderId"'),
         TASK + '<parallelGateway id="g"/>' + flow("g", "a", "${b}", id="x"),
     ],
 )
-def test_what_has_no_effect_is_a_warning(body):
+def test_what_runs_but_may_not_be_meant_is_a_warning(body):
     graphs, (finding,) = read_bpmn(model(body))
     assert (len(graphs), finding.severity) == (1, Severity.WARNING)
     assert "`x`" in finding.message
