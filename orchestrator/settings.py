@@ -100,7 +100,25 @@ if WAYPOST_URL.startswith("https:"):
 
 # API
 
-REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema"}
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],  # An Endpoint verifies the bearer token itself.
+    "DEFAULT_SCHEMA_CLASS": "orchestrator.api.openapi.OperationSchema",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Waypost",
+    "DESCRIPTION": "Start requests, send them events and messages, see why they wait, and repair them.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "APPEND_COMPONENTS": {
+        "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer", "bearerFormat": "JWT"}}
+    },
+    "TAGS": [{"name": name} for name in ("requests", "events", "executions", "messages", "waits", "flows")],
+    "POSTPROCESSING_HOOKS": [],
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None, "defaultModelsExpandDepth": 0},
+}
 
 # Back office
 
@@ -143,5 +161,8 @@ LOGGING = {
         "django.template": {"level": "WARNING"},
         "psycopg": {"level": "WARNING"},
         "urllib3": {"level": "ERROR"},
+        # These would log each wake-up.
+        "celery.app.trace": {"level": "WARNING"},
+        "celery.worker.strategy": {"level": "WARNING"},
     },
 }

@@ -34,10 +34,13 @@ def fits(message: Message, wait: Ear, data: Data) -> bool:
     """Whether a throw is for a wait of its scope, kind and name, whose request has this data."""
     if not message.addressed:
         return not wait.keyed
-    return (
-        message.key in (None, wait.key)
-        and message.request_id in (None, wait.request_id)
-        and all(_same(value_at(data, path), value) for path, value in message.where.items())
+    return message.key in (None, wait.key) and names_request(message, wait.request_id, data)
+
+
+def names_request(message: Message, request_id: UUID, data: Data) -> bool:
+    """Whether a request is within the throw's `requestId` and `where`."""
+    return message.request_id in (None, request_id) and all(
+        same(value_at(data, path), value) for path, value in message.where.items()
     )
 
 
@@ -88,6 +91,6 @@ def value_at(data: Json, path: str) -> Json:
     return data
 
 
-def _same(found: Json, wanted: Json) -> bool:
+def same(found: Json, wanted: Json) -> bool:
     """Not `==`, for which 1 is true."""
     return found is not ABSENT and codec.canonical(found) == codec.canonical(wanted)

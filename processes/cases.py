@@ -163,6 +163,15 @@ def read(
     return cases
 
 
+def fetch_all_waits(cases: Iterable[Case]) -> None:
+    """Read the waits of all their branches with one query, for cases that are shown and not changed."""
+    if branched := {case.request.id: case for case in cases if case._stored_branches}:
+        for wait in Wait.objects.filter(request__in=branched, branch__gt=0):
+            branched[wait.request_id].open(wait)
+        for case in branched.values():
+            case._stored_branches = False
+
+
 def visible(actor: Actor, cases: Mapping[UUID, Case], request_id: UUID) -> Case:
     """Another's request is answered as one that does not exist."""
     case = cases.get(request_id)

@@ -37,6 +37,6 @@ def batch(size: int) -> None:
 def path(value: str) -> list[str]:
     """The steps of a dotted path into a request's data."""
     steps = text(value, "path").split(".")
-    if not all(_STEP.fullmatch(step) for step in steps):
+    if len(steps) > codec.MAX_DEPTH or not all(_STEP.fullmatch(step) for step in steps):
         raise Malformed(f"`{value}` is not a path into the data, such as `order.items.0.sku`.")
     return steps

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from typing import NamedTuple
 from uuid import UUID
 
 from messaging import lifecycles
@@ -10,6 +11,7 @@ from processes import inputs, permissions, timer_starts
 from processes.changes import Changes
 from processes.engine.actors import Actor, Role
 from processes.engine.decisions import WaitKind
+from processes.engine.findings import Finding
 from processes.engine.graph import Graph
 from processes.engine.reading import Reading, format_of, read
 from processes.graphs import version
@@ -24,19 +26,30 @@ def check(source: bytes, filename: str) -> Reading:
         raise Malformed(str(error)) from None
 
 
+class Submission(NamedTuple):
+    flows: list[Flow]
+    warnings: Sequence[Finding]
+    already_published: bool
+
+
 def submit(actor: Actor, source: bytes, filename: str, *, draft: bool = False) -> list[Flow]:
+    return submission(actor, source, filename, draft=draft).flows
+
+
+def submission(actor: Actor, source: bytes, filename: str, *, draft: bool = False) -> Submission:
     """Store each flow in a file as a new version, unless its published or draft version has this content."""
     permissions.require(actor, Role.DEPLOY)
     reading = check(source, inputs.text(filename, "filename"))
     if not reading.valid:
         raise Invalid("The flow has errors.", code="INVALID_FLOW", findings=list(reading.findings))
 
-    def store(changes: Changes) -> list[Flow]:
+    def store(changes: Changes) -> Submission:
         flows = [_draft(changes, actor, graph, source, filename) for graph in reading.graphs]
+        already_published = all(flow.status == Flow.Status.PUBLISHED for flow in flows)
         for flow in flows:
             if not draft and flow.status == Flow.Status.DRAFT:
                 _publish(changes, actor, flow)
-        return flows
+        return Submission(flows, reading.findings, already_published)
 
     return transact(store)
 

@@ -6,9 +6,9 @@ from uuid import UUID
 from messaging import codec, outbox
 from messaging.models import OutboxMessage
 from messaging.refusals import NotFound
-from processes import cases
+from processes import cases, permissions
 from processes.changes import Changes
-from processes.engine.actors import Actor
+from processes.engine.actors import Actor, Role
 from processes.models import AuditEntry, Execution
 from processes.repairs import executions
 from processes.repairs.mandate import repair
@@ -45,6 +45,7 @@ def discard_call(actor: Actor, call_id: UUID, reason: str) -> None:
 
 
 def _find(actor: Actor, call_id: UUID) -> OutboxMessage:
+    permissions.require(actor, Role.OPERATE)
     if call := OutboxMessage.objects.filter(scope=actor.scope, pk=call_id).first():
         return call
     raise NotFound("There is no such call.")

@@ -1,0 +1,1 @@
+"""The HTTP API: thin views over the use cases. `urls` lists the routes, `endpoints` shows how to add one."""

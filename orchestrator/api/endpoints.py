@@ -1,0 +1,108 @@
+"""The view that every route is made of.
+
+    class Corrections(Endpoint):
+        @operation("correctRequest", {200: RequestAnswer}, refuses=[403, 409], sets=["ETag"])
+        def post(self, id: UUID, revision: OptionalRevision, body: CorrectionBody) -> HttpResponse:
+
+The signature is the whole description: each argument's type says where it comes from and how it is checked,
+and the OpenAPI schema is derived from it and from the docstring.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, get_args, get_origin, get_type_hints
+from uuid import UUID
+
+import msgspec
+from django.core.exceptions import SuspiciousOperation
+from django.http import HttpRequest, HttpResponse
+from rest_framework.views import APIView
+
+from messaging.refusals import Malformed, NotFound
+from orchestrator import logs, tokens
+from orchestrator.api import problems
+from orchestrator.api.bodies import JsonBody
+from orchestrator.api.lists import Query, QueryString
+from orchestrator.api.sources import Source
+from processes.engine.actors import Actor
+
+Handler = Callable[..., HttpResponse]
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    handler: Handler
+    sources: Mapping[str, Source]
+    answers: Mapping[int, object]
+    refuses: Sequence[int]
+    sets: Sequence[str]
+
+    def __call__(self, endpoint: "Endpoint", request: HttpRequest, **path: str) -> HttpResponse:
+        """Input that cannot be read is refused before anything is looked up, even a malformed id."""
+        arguments = {name: source.read(request) for name, source in self.sources.items()}
+        return self.handler(endpoint, **arguments, **{name: _id(text) for name, text in path.items()})
+
+
+def operation(
+    name: str, answers: Mapping[int, object], *, refuses: Sequence[int] = (), sets: Sequence[str] = ()
+) -> Callable[[Handler], Operation]:
+    """`refuses` are the use case's statuses, beside those of bad input. `sets` are the answer's headers."""
+
+    def describe(handler: Handler) -> Operation:
+        hints = get_type_hints(handler, include_extras=True)
+        sources = {name: _source(hint) for name, hint in hints.items() if hint not in (UUID, HttpResponse)}
+        return Operation(name, handler, sources, answers, refuses, sets)
+
+    return describe
+
+
+def _source(hint: Any) -> Source:
+    if get_origin(hint) is Annotated:
+        source: Source = get_args(hint)[1]
+        return source
+    return QueryString(hint) if issubclass(hint, Query) else JsonBody(hint)
+
+
+def _id(text: str) -> UUID:
+    try:
+        return msgspec.convert(text, UUID)
+    except msgspec.ValidationError:
+        raise NotFound("There is nothing with this id, which is not a UUID.") from None
+
+
+class Endpoint(APIView):
+    """It speaks only JSON and knows only bearer tokens, so it skips DRF's negotiation of both."""
+
+    http_method_names = ["get", "head", "post"]
+    operations: ClassVar[dict[str | None, Operation]]
+    actor: Actor
+
+    def __init_subclass__(cls) -> None:
+        cls.operations = {name.upper(): getattr(cls, name) for name in ("get", "post") if hasattr(cls, name)}
+        if "GET" in cls.operations:
+            cls.operations["HEAD"] = cls.operations["GET"]
+
+    def dispatch(self, request: HttpRequest, *args: Any, **path: str) -> HttpResponse:
+        if not (chosen := self.operations.get(request.method)):
+            return self._wrong_method()
+        try:
+            self.actor = authenticate(request)
+            return chosen(self, request, **path)
+        except SuspiciousOperation:
+            return problems.respond(Malformed("The query has too many fields."))
+        except Exception as error:
+            return problems.respond(error)
+
+    def _wrong_method(self) -> HttpResponse:
+        allowed = ", ".join(self.allowed_methods)
+        response = problems.respond(problems.MethodNotAllowed(f"This route takes only {allowed}."))
+        response["Allow"] = allowed
+        return response
+
+
+def authenticate(request: HttpRequest) -> Actor:
+    scheme, _, token = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+    if scheme.lower() != "bearer":
+        raise tokens.Unauthenticated("This call needs a token, in the header Authorization: Bearer <token>.")
+    return msgspec.structs.replace(tokens.verify(token.strip()), correlation_id=logs.correlation_id.get())

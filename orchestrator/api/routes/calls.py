@@ -1,0 +1,121 @@
+"""The outbox, for operators: calls to other systems, their evidence and their repairs."""
+
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from msgspec import UNSET, UnsetType
+
+from messaging import outbox
+from messaging.codec import Json
+from messaging.models import OutboxMessage
+from messaging.models.outbox import CallStatus
+from messaging.refusals import NotFound
+from orchestrator.api.endpoints import Endpoint, operation
+from orchestrator.api.lists import Page, Query, Window, narrow
+from orchestrator.api.routes.executions import ReasonBody, ReconciliationBody
+from orchestrator.api.shapes import Answer, copied, respond
+from processes import permissions, repairs
+from processes.engine.actors import Actor, Role
+
+
+class CallAnswer(Answer):
+    """Its `id` is the Idempotency-Key that the other system sees."""
+
+    id: UUID
+    request_id: UUID
+    execution_id: UUID | None
+    integration: str
+    status: CallStatus
+    error: str
+    tries: int
+    created_at: datetime
+
+
+class AttemptAnswer(Answer):
+    number: int
+    started_at: datetime | None
+    duration: timedelta | None
+    status_code: int | None
+    answer: str
+    error: str
+    late: bool
+
+
+class CallEvidence(CallAnswer):
+    """`blockedBy` says why a call that could be sent is not being sent."""
+
+    body: Json
+    reply: Json
+    next_try_at: datetime | None
+    blocked_by: str | None
+    attempts: list[AttemptAnswer]
+
+
+def _calls(actor: Actor) -> QuerySet[OutboxMessage]:
+    permissions.require(actor, Role.OPERATE)
+    return OutboxMessage.objects.filter(scope=actor.scope)
+
+
+def _evidence(actor: Actor, call_id: UUID) -> CallEvidence:
+    if not (call := _calls(actor).filter(pk=call_id).first()):
+        raise NotFound("There is no such call.")
+    blocker = outbox.blocker(call)
+    return copied(
+        call,
+        CallEvidence,
+        next_try_at=call.due_at if call.status == CallStatus.RETRY_WAIT else None,
+        blocked_by=blocker and blocker.text,
+        attempts=[copied(attempt, AttemptAnswer) for attempt in call.attempts.all()],
+    )
+
+
+class CallQuery(Query, kw_only=True):
+    status: CallStatus | UnsetType = UNSET
+    integration: str | UnsetType = UNSET
+    request_id: UUID | UnsetType = UNSET
+
+
+class Calls(Endpoint):
+    @operation("listCalls", {200: Page[CallAnswer]}, refuses=[403])
+    def get(self, query: CallQuery) -> HttpResponse:
+        """List the outbox's calls, the newest first.
+
+        Needs `waypost:operate`, as does every route under /calls.
+        """
+        calls = _calls(self.actor).defer("body", "reply")
+        rows = narrow(calls, status=query.status, integration=query.integration, request_id=query.request_id)
+        window = Window(self.request, query, rows, newest_first=True)
+        return respond(window.page(copied(call, CallAnswer) for call in window.rows))
+
+
+class OneCall(Endpoint):
+    @operation("getCall", {200: CallEvidence}, refuses=[403])
+    def get(self, id: UUID) -> HttpResponse:
+        """Read a call, with what was sent and what came back on each attempt."""
+        return respond(_evidence(self.actor, id))
+
+
+class Retry(Endpoint):
+    @operation("retryCall", {202: CallEvidence}, refuses=[403, 409])
+    def post(self, id: UUID, body: ReasonBody) -> HttpResponse:
+        """Send a dead letter again, with the same idempotency key."""
+        repairs.retry_call(self.actor, id, body.reason)
+        return respond(_evidence(self.actor, id), 202)
+
+
+class Reconcile(Endpoint):
+    @operation("reconcileCall", {202: CallEvidence}, refuses=[403, 409])
+    def post(self, id: UUID, body: ReconciliationBody) -> HttpResponse:
+        """Say whether a call with an unknown outcome took effect."""
+        repairs.reconcile_call(self.actor, id, body.reason, happened=body.happened, result=body.result)
+        return respond(_evidence(self.actor, id), 202)
+
+
+class Discard(Endpoint):
+    @operation("discardCall", {200: CallEvidence}, refuses=[403, 409])
+    def post(self, id: UUID, body: ReasonBody) -> HttpResponse:
+        """Give up on a call, which lets those behind it go."""
+        repairs.discard_call(self.actor, id, body.reason)
+        return respond(_evidence(self.actor, id))

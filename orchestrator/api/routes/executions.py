@@ -1,0 +1,111 @@
+"""Executions: following them and repairing them."""
+
+from datetime import datetime
+from typing import Annotated
+from uuid import UUID
+
+from django.http import HttpResponse
+from msgspec import UNSET, Meta, UnsetType
+
+from messaging.codec import Data, Json
+from orchestrator.api.endpoints import Endpoint, operation
+from orchestrator.api.lists import Page, Query, Window, narrow
+from orchestrator.api.shapes import Answer, Body, Reason, respond
+from processes import api, repairs
+from processes.models import Execution
+from processes.models.executions import ExecutionStatus
+from processes.permissions import sees_everything
+
+
+class ExecutionAnswer(Answer):
+    """One event, message, timer or other stimulus for one request."""
+
+    execution_id: UUID
+    request_id: UUID
+    status: ExecutionStatus
+    error: Annotated[Data | None, Meta(description="What stopped it: `code`, `message` and `node`.")]
+    cause: str
+    name: str
+    accepted_revision: int | None
+    created_at: datetime
+    finished_at: datetime | None
+
+
+def show_execution(execution: Execution) -> ExecutionAnswer:
+    return ExecutionAnswer(
+        execution_id=execution.id,
+        request_id=execution.request_id,
+        status=execution.status,
+        error=execution.error,
+        cause=execution.cause,
+        name=execution.name,
+        accepted_revision=execution.accepted_revision,
+        created_at=execution.created_at,
+        finished_at=execution.finished_at,
+    )
+
+
+class ReasonBody(Body):
+    reason: Reason
+
+
+class ReconciliationBody(ReasonBody):
+    happened: bool
+    result: Annotated[Json, Meta(description="If it happened: what the other system answered.")] = None
+
+
+class ExecutionQuery(Query, kw_only=True):
+    request_id: UUID | UnsetType = UNSET
+    status: ExecutionStatus | UnsetType = UNSET
+
+
+class Executions(Endpoint):
+    @operation("listExecutions", {200: Page[ExecutionAnswer]})
+    def get(self, query: ExecutionQuery) -> HttpResponse:
+        """List executions, the newest first."""
+        rows = narrow(
+            Execution.objects.filter(scope=self.actor.scope).defer("data", "replies"),
+            request__owner=UNSET if sees_everything(self.actor) else self.actor.subject,
+            request=query.request_id,
+            status=query.status,
+        )
+        window = Window(self.request, query, rows, newest_first=True)
+        return respond(window.page(map(show_execution, window.rows)))
+
+
+class OneExecution(Endpoint):
+    @operation("getExecution", {200: ExecutionAnswer})
+    def get(self, id: UUID) -> HttpResponse:
+        """Read an execution."""
+        return respond(show_execution(api.execution(self.actor, id)))
+
+
+class Retry(Endpoint):
+    @operation("retryExecution", {202: ExecutionAnswer}, refuses=[403, 409])
+    def post(self, id: UUID, body: ReasonBody) -> HttpResponse:
+        """Run a failed execution again.
+
+        Needs `waypost:operate`. State and guard are checked anew; actions that succeeded are not repeated.
+        """
+        return respond(show_execution(repairs.retry(self.actor, id, body.reason)), 202)
+
+
+class Reconcile(Endpoint):
+    @operation("reconcileExecution", {202: ExecutionAnswer}, refuses=[403, 409])
+    def post(self, id: UUID, body: ReconciliationBody) -> HttpResponse:
+        """Say whether an execution's call took effect.
+
+        Needs `waypost:operate`. A call that did not happen is sent again.
+        """
+        execution = repairs.reconcile(self.actor, id, body.reason, happened=body.happened, result=body.result)
+        return respond(show_execution(execution), 202)
+
+
+class Cancel(Endpoint):
+    @operation("cancelExecution", {200: ExecutionAnswer}, refuses=[403, 409])
+    def post(self, id: UUID, body: ReasonBody) -> HttpResponse:
+        """Give up on an execution.
+
+        Needs `waypost:operate`. What its actions did is not undone.
+        """
+        return respond(show_execution(repairs.cancel_execution(self.actor, id, body.reason)))

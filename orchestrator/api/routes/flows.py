@@ -1,0 +1,91 @@
+"""Flows: publishing, listing and retiring their versions."""
+
+from datetime import datetime
+from typing import Annotated
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from msgspec import UNSET, UnsetType
+
+from messaging.refusals import NotFound
+from orchestrator.api.endpoints import Endpoint, operation
+from orchestrator.api.flow_files import FlowFile, Upload
+from orchestrator.api.lists import Page, Query, Window, narrow
+from orchestrator.api.routes.executions import ReasonBody
+from orchestrator.api.shapes import Answer, copied, respond
+from processes import inputs, publishing
+from processes.engine.findings import Finding
+from processes.models import Flow
+from processes.models.flows import FlowStatus
+
+
+class FlowAnswer(Answer):
+    """One version of a flow."""
+
+    id: UUID
+    key: str
+    version: int
+    name: str
+    format: str
+    status: FlowStatus
+    created_by: str
+    created_at: datetime
+    published_at: datetime | None
+
+
+class Publication(FlowAnswer):
+    """The file's first flow. A BPMN file may hold `others`. `findings` are warnings."""
+
+    others: list[FlowAnswer]
+    findings: list[Finding]
+
+
+class FlowQuery(Query, kw_only=True):
+    key: str | UnsetType = UNSET
+    status: FlowStatus | UnsetType = UNSET
+
+
+def _versions() -> QuerySet[Flow]:
+    return Flow.objects.defer("source")
+
+
+class Flows(Endpoint):
+    @operation("publishFlow", {201: Publication, 200: Publication}, refuses=[403, 422], sets=["Location"])
+    def post(self, file: Annotated[FlowFile, Upload()]) -> HttpResponse:
+        """Check and publish a YAML or BPMN file.
+
+        Needs `waypost:deploy`. Send the file as the body, or as text in JSON. The answer is 201 for a new
+        version, 200 if this content is already published, and 422 with `findings` if it has errors.
+        """
+        submission = publishing.submission(self.actor, *file)
+        first, *others = (copied(flow, FlowAnswer) for flow in submission.flows)
+        answer = copied(first, Publication, others=others, findings=submission.warnings)
+        status = 200 if submission.already_published else 201
+        return respond(answer, status, {"Location": f"/api/v1/flows/{first.id}"})
+
+    @operation("listFlows", {200: Page[FlowAnswer]})
+    def get(self, query: FlowQuery) -> HttpResponse:
+        """List the versions of flows, the newest first."""
+        rows = narrow(_versions(), key=query.key, status=query.status)
+        window = Window(self.request, query, rows, newest_first=True)
+        return respond(window.page(copied(flow, FlowAnswer) for flow in window.rows))
+
+
+class OneFlow(Endpoint):
+    @operation("getFlow", {200: FlowAnswer})
+    def get(self, id: UUID) -> HttpResponse:
+        """Read a version of a flow."""
+        if flow := _versions().filter(pk=id).first():
+            return respond(copied(flow, FlowAnswer))
+        raise NotFound("There is no such flow.")
+
+
+class Retire(Endpoint):
+    @operation("retireFlow", {200: FlowAnswer}, refuses=[403, 409])
+    def post(self, id: UUID, body: ReasonBody) -> HttpResponse:
+        """Stop new requests from starting on a version.
+
+        Needs `waypost:deploy`. Requests that run on it go on.
+        """
+        return respond(copied(publishing.retire(self.actor, id, inputs.reason(body.reason)), FlowAnswer))

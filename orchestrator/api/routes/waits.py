@@ -1,0 +1,77 @@
+"""Waits, and why those that are stuck are stuck."""
+
+from datetime import datetime
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.utils import timezone
+from msgspec import UNSET, UnsetType
+
+from orchestrator.api.data_filters import DataFilter
+from orchestrator.api.endpoints import Endpoint, operation
+from orchestrator.api.lists import DataQuery, Page, Window, narrow
+from orchestrator.api.shapes import Answer, respond
+from processes import diagnosis
+from processes.diagnosis import Diagnosis, Verdict
+from processes.engine.decisions import WaitKind
+from processes.models import Wait
+
+
+class DiagnosisAnswer(Answer):
+    """`messageId` is the message or signal that the verdict is about, which can be re-delivered."""
+
+    verdict: Verdict
+    text: str
+    message_id: UUID | None
+
+
+class WaitAnswer(Answer):
+    """`diagnosis` is null unless the wait is stuck."""
+
+    id: UUID
+    request_id: UUID
+    kind: str
+    name: str
+    node: str
+    key: str | None
+    since: datetime
+    diagnosis: DiagnosisAnswer | None
+
+
+def _show(wait: Wait, found: Diagnosis | None) -> WaitAnswer:
+    why = found and DiagnosisAnswer(found.verdict, found.text, found.message.id if found.message else None)
+    return WaitAnswer(wait.id, wait.request_id, wait.kind, wait.name, wait.node, wait.key, wait.since, why)
+
+
+class WaitQuery(DataQuery, kw_only=True):
+    stuck: bool | UnsetType = UNSET
+    flow: str | UnsetType = UNSET
+    kind: WaitKind | UnsetType = UNSET
+    name: str | UnsetType = UNSET
+    key: str | UnsetType = UNSET
+    request_id: UUID | UnsetType = UNSET
+
+
+class Waits(Endpoint):
+    @operation("listWaits", {200: Page[WaitAnswer]})
+    def get(self, query: WaitQuery) -> HttpResponse:
+        """List what requests wait for, the oldest first.
+
+        `stuck=true` gives those that need attention, each with its diagnosis.
+        """
+        data = DataFilter(query.data)
+        rows = narrow(
+            diagnosis.waits(self.actor, stuck=query.stuck is True).filter(*data.on("request__data")),
+            flow__key=query.flow,
+            kind=query.kind,
+            name=query.name,
+            key=query.key,
+            request=query.request_id,
+        )
+        if query.stuck is False:
+            rows = rows.exclude(stuck_at__lte=timezone.now())
+        rows = rows.select_related("request").defer("request__data", "request__tokens")
+        window = Window(self.request, query, rows, newest_first=False)
+        matching = data.confirm(wait.request_id for wait in window.rows)
+        waits = [wait for wait in window.rows if wait.request_id in matching]
+        return respond(window.page(map(_show, waits, diagnosis.diagnose(waits))))

@@ -1,0 +1,27 @@
+"""Where an endpoint's arguments come from. A source both reads its part of a call and documents it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from django.http import HttpRequest
+
+from messaging.codec import Data
+
+SchemaOf = Callable[[Any], Data]
+
+
+class Source(ABC):
+    refuses: Sequence[int] = (400,)
+
+    @abstractmethod
+    def read(self, request: HttpRequest) -> object:
+        """The argument. Raises a `Refusal` if the call does not give one that can be read."""
+
+    def parameters(self, schema_of: SchemaOf) -> list[Data]:
+        """Its OpenAPI parameter objects."""
+        return []
+
+    def content(self, schema_of: SchemaOf) -> dict[str, Data]:
+        """The schema of the body for each media type."""
+        return {}

@@ -1,0 +1,72 @@
+"""Everything under /api/."""
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.urls import path, re_path
+
+from messaging.refusals import NotFound
+from orchestrator.api import problems
+from orchestrator.api.routes import calls, events, executions, flows, messages, requests, waits
+
+# Routes are tried in order, so the busiest come first.
+_ENDPOINTS = {
+    "requests/<id>/events": events.Events,
+    "requests": requests.Requests,
+    "requests/<id>": requests.OneRequest,
+    "requests/<id>/envelopes": events.Envelopes,
+    "requests/<id>/audit": requests.Audit,
+    "requests/<id>/cancel": requests.Cancel,
+    "requests/<id>/corrections": requests.Corrections,
+    "batch/requests": requests.Batch,
+    "batch/events": events.Batch,
+    "executions": executions.Executions,
+    "executions/<id>": executions.OneExecution,
+    "executions/<id>/retry": executions.Retry,
+    "executions/<id>/reconcile": executions.Reconcile,
+    "executions/<id>/cancel": executions.Cancel,
+    "messages": messages.Messages,
+    "signals": messages.Signals,
+    "messages/<id>": messages.OneMessage,
+    "messages/<id>/redeliveries": messages.Redeliveries,
+    "waits": waits.Waits,
+    "flows": flows.Flows,
+    "flows/<id>": flows.OneFlow,
+    "flows/<id>/retire": flows.Retire,
+    "calls": calls.Calls,
+    "calls/<id>": calls.OneCall,
+    "calls/<id>/retry": calls.Retry,
+    "calls/<id>/reconcile": calls.Reconcile,
+    "calls/<id>/discard": calls.Discard,
+}
+
+routes = [path(f"api/v1/{route}", endpoint.as_view()) for route, endpoint in _ENDPOINTS.items()]
+
+
+def schema(request: HttpRequest) -> HttpResponse:
+    from orchestrator.api import openapi  # drf-spectacular is slow to import.
+
+    return HttpResponse(openapi.document(), "application/json")
+
+
+def docs(request: HttpRequest) -> HttpResponseBase:
+    from drf_spectacular.views import SpectacularSwaggerView
+
+    return SpectacularSwaggerView.as_view(url_name="api-schema")(request)
+
+
+def unknown(request: HttpRequest) -> HttpResponse:
+    if not settings.REQUEST_API_ENABLED:
+        advice = "The API is switched off by REQUEST_API_ENABLED."
+    elif request.path.endswith("/"):
+        advice = "Routes have no trailing slash; /api/docs lists them."
+    else:
+        advice = "/api/docs lists them."
+    return problems.respond(NotFound(f"There is no such route. {advice}"))
+
+
+urlpatterns = [
+    *(routes if settings.REQUEST_API_ENABLED else []),
+    path("api/schema", schema, name="api-schema"),
+    path("api/docs", docs),
+    re_path("^api/", unknown),
+]

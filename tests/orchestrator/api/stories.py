@@ -1,0 +1,71 @@
+"""Flows and situations that several of the API's tests need."""
+
+from messaging.models import OutboxMessage
+from messaging.relay import Relay
+from orchestrator.refusal_rules import compile_rule
+from processes import api
+from tests.flows import OWNER, publish, submit
+
+PARCEL = """
+process: Parcel
+events:
+  Pack: {payload: {}}
+  Release: {payload: {gate: "string?"}}
+initial_state: packing
+states:
+  packing:
+    on: {Pack: held}
+  held:
+    on_message: {Release: {to: gone}}
+    on_signal: {Release: {to: gone}}
+  gone: {terminal: true}
+"""
+
+PAYMENT = """
+process: Payment
+events:
+  Pay: {payload: {}}
+initial_state: open
+states:
+  open:
+    on:
+      Pay: {to: paid, actions: [{integration: bank, result: booking}]}
+  paid: {terminal: true}
+"""
+
+REVIEWS = """
+<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" targetNamespace="urn:test">
+  <process id="reviews" name="Révisions" isExecutable="true">
+    <startEvent id="start"/>
+    <sequenceFlow id="a" sourceRef="start" targetRef="review"/>
+    <userTask id="review">
+      <multiInstanceLoopCharacteristics><loopCardinality>3</loopCardinality></multiInstanceLoopCharacteristics>
+    </userTask>
+    <sequenceFlow id="b" sourceRef="review" targetRef="end"/>
+    <endEvent id="end"/>
+  </process>
+</definitions>
+"""
+
+
+def parcel(key=None, data=None, *, held=True):
+    publish(PARCEL)
+    case = api.start(OWNER, "Parcel", data, business_key=key)
+    return submit(case, "Pack", wait=0).case if held else case
+
+
+def payment():
+    """A request whose event has put a call to the bank into the outbox, and that call."""
+    publish(PAYMENT)
+    case = submit(api.start(OWNER, "Payment", {"amount": 5}), "Pay", wait=0).case
+    return case, OutboxMessage.objects.get(request_id=case.request.id)
+
+
+def send_calls():
+    api.drain()
+    relay = Relay(compile_rule)
+    try:
+        relay.drain()
+    finally:
+        relay.close()
+    api.drain()

@@ -1,0 +1,136 @@
+"""Every route, through no login, the wrong role, another owner and another scope."""
+
+import json
+import re
+from typing import NamedTuple
+
+import pytest
+from django.urls import get_resolver
+
+from processes import api
+from processes.engine.actors import Actor, Role
+from processes.models import AuditEntry
+from tests.flows import CLAIM, OWNER, SENDER
+from tests.orchestrator.api.stories import payment
+
+WHY = {"reason": "Because"}
+EVENT = {"event": "Pay"}
+ENVELOPE = {"event_id": "{request}", "event_name": "Pay", "payload": {}, "timestamp": "2026-01-02T03:04:05Z"}
+EVENTS = {"items": [EVENT | {"requestId": "{request}", "revision": 0, "idempotencyKey": "k"}]}
+THROW = {"name": "Hello", "requestId": "{request}"}
+
+# How a route keeps OWNER's things from an outsider who has the role that it needs.
+MISSING = "answers 404"
+FILTERED = "answers without them"
+OPEN = "touches nothing of another's"
+
+
+class Route(NamedTuple):
+    call: str  # The method and the path, with the thing whose id goes into it.
+    role: Role | None  # Without one, it is for the owner.
+    guard: str
+    body: object = None
+
+
+ROUTES = [
+    Route("POST /requests", None, OPEN, {"flow": "Payment"}),
+    Route("GET /requests", None, FILTERED),
+    Route("GET /requests/{request}", None, MISSING),
+    Route("GET /requests/{request}/audit", None, MISSING),
+    Route("POST /requests/{request}/events", None, MISSING, EVENT),
+    Route("POST /requests/{request}/envelopes", None, MISSING, ENVELOPE),
+    Route("POST /requests/{request}/cancel", Role.OPERATE, MISSING, WHY),
+    Route("POST /requests/{request}/corrections", Role.OPERATE, MISSING, WHY | {"data": {}}),
+    Route("POST /batch/requests", None, OPEN, {"items": []}),
+    Route("POST /batch/events", None, MISSING, EVENTS),
+    Route("GET /executions", None, FILTERED),
+    Route("GET /executions/{execution}", None, MISSING),
+    Route("POST /executions/{execution}/retry", Role.OPERATE, MISSING, WHY),
+    Route("POST /executions/{execution}/reconcile", Role.OPERATE, MISSING, WHY | {"happened": True}),
+    Route("POST /executions/{execution}/cancel", Role.OPERATE, MISSING, WHY),
+    Route("POST /messages", Role.SEND, OPEN, THROW),
+    Route("POST /signals", Role.SEND, OPEN, THROW),
+    Route("GET /messages", Role.SEND, FILTERED),
+    Route("GET /messages/{message}", Role.SEND, MISSING),
+    Route(
+        "POST /messages/{message}/redeliveries", Role.OPERATE, MISSING, WHY | {"requestIds": ["{request}"]}
+    ),
+    Route("GET /waits", None, FILTERED),
+    Route("POST /flows", Role.DEPLOY, OPEN, {"source": CLAIM}),
+    Route("GET /flows", None, OPEN),
+    Route("GET /flows/{flow}", None, OPEN),
+    Route("POST /flows/{flow}/retire", Role.DEPLOY, OPEN, WHY),
+    Route("GET /calls", Role.OPERATE, FILTERED),
+    Route("GET /calls/{call}", Role.OPERATE, MISSING),
+    Route("POST /calls/{call}/retry", Role.OPERATE, MISSING, WHY),
+    Route("POST /calls/{call}/reconcile", Role.OPERATE, MISSING, WHY | {"happened": True}),
+    Route("POST /calls/{call}/discard", Role.OPERATE, MISSING, WHY),
+]
+
+
+@pytest.fixture
+def ids(db, receiver):
+    """One thing of each kind, all OWNER's or in OWNER's scope."""
+    receiver.register()
+    case, call = payment()
+    message = api.send_signal(SENDER, "Hello").message
+    request = case.request
+    return {
+        "request": request.id,
+        "flow": request.flow_id,
+        "execution": call.execution_id,
+        "call": call.id,
+        "message": message.id,
+    }
+
+
+@pytest.fixture
+def attempt(caller, ids):
+    """Takes a route as an actor, and gives the status and the body. For a batch, those of its only item."""
+
+    def fill(text):
+        return re.sub(r"{(\w+)}", lambda match: str(ids[match[1]]), text)
+
+    def take(route, actor):
+        method, path = fill(route.call).split()
+        client, body = caller(actor), fill(json.dumps(route.body))
+        response = client.get(path) if method == "GET" else client.post(path, body, revision=1)
+        if path.startswith("/batch") and response.json().get("results"):
+            return tuple(response.json()["results"][0].values())
+        return response.status_code, response.json()
+
+    return take
+
+
+def test_the_table_has_every_route():
+    served = {
+        f"{method} /{re.sub('<.+?>', '{}', str(entry.pattern).removeprefix('api/v1/'))}"
+        for entry in get_resolver().url_patterns
+        if str(entry.pattern).startswith("api/v1/")
+        for method in entry.callback.cls().allowed_methods
+    }
+
+    assert {re.sub("{.+?}", "{}", route.call) for route in ROUTES} == served
+
+
+@pytest.mark.parametrize("route", ROUTES, ids=lambda route: route.call)
+def test_a_route_admits_only_those_it_is_for(route, attempt):
+    entries = AuditEntry.objects.count()
+    outsiders = [Actor(OWNER.subject, "elsewhere", list(Role))]
+
+    assert attempt(route, None)[0] == 401
+    if route.role:
+        wider = {Role.OPERATE} if route.call.startswith("GET") else set()  # An operator reads everything.
+        assert attempt(route, Actor(OWNER.subject, roles=sorted(set(Role) - {route.role} - wider)))[0] == 403
+    else:
+        outsiders.append(Actor("bob", roles=sorted(set(Role) - {Role.STAFF, Role.OPERATE})))
+    for outsider in outsiders:
+        if route.guard is MISSING:
+            assert attempt(route, outsider)[0] == 404
+        elif route.guard is FILTERED:
+            assert attempt(route, outsider) == (200, {"results": [], "next": None})
+    assert AuditEntry.objects.count() == entries
+
+    status, body = attempt(route, Actor("insider", roles=[route.role]) if route.role else OWNER)
+    assert status in (200, 201, 202, 409, 412)
+    assert route.guard is not FILTERED or body["results"]
