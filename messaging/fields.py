@@ -14,11 +14,11 @@ class _Encoder(json.JSONEncoder):
 
 
 class _Decoder(json.JSONDecoder):
-    def decode(self, s: str, *_: Any) -> codec.Json:  # type: ignore[override]
+    def decode(self, s: str, *_: Any) -> codec.Json:
         return codec.decode(s)
 
 
-class ExactJSONField(models.JSONField):  # type: ignore[type-arg]
+class ExactJSONField(models.JSONField):
     """A `JSONField` that keeps decimals exact."""
 
     def __init__(self, *args: Any, **options: Any) -> None:

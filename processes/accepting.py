@@ -72,7 +72,7 @@ class _Batch:
         case = cases.visible(self.actor, self.cases, item.request_id)
         fingerprint = codec.fingerprint(item.event, item.data, item.revision)
         if earlier := case.by_key.get(item.idempotency_key):
-            if earlier.fingerprint != fingerprint or earlier.actor["subject"] != self.actor.subject:
+            if earlier.fingerprint != fingerprint or identities.behind(earlier).subject != self.actor.subject:
                 raise outcomes.key_reused()
             return Accepted(earlier, case, replayed=True)
         if item.occurred_at and item.idempotency_key in self.envelopes:

@@ -184,7 +184,7 @@ def new_case(
 
 
 def begin(changes: Changes, case: Case, actor: Actor, **stimulus: Any) -> None:
-    """Save a request that no client waits for. Its first step is an execution, so a failure can be retried."""
+    """Save a request that no client waits for. Its first step is an execution, which can be retried."""
     request = case.request
     changes.add(request)
     changes.audit(request, AuditEntry.Type.REQUEST_CREATED, actor, {})

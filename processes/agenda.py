@@ -52,5 +52,5 @@ def _first(duty: Duty) -> QuerySet[Any]:
 
 
 def _moment(value: object) -> datetime | None:
-    moment = _MOMENT.to_python(value)
+    moment: datetime | None = _MOMENT.to_python(value)
     return moment and moment.replace(tzinfo=moment.tzinfo or UTC)

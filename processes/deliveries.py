@@ -47,7 +47,7 @@ def conclude(changes: Changes, case: Case, delivery: Execution) -> None:
     if wait := case.wait(delivery.wait):
         wait.unmatched = changes.leaves_work = True
         changes.update(wait, "unmatched")
-    if delivery.status == Execution.Status.CANCELLED:
+    if delivery.message_id and delivery.status == Execution.Status.CANCELLED:
         changes.flush()
         message = Message.objects.filter(pk=delivery.message_id)
         # Locked first, so that two deliveries that are dropped at once do not each count on the other.

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet, Subquery
 
 from messaging.codec import Data
 from messaging.models import Message
@@ -62,11 +62,13 @@ def compose(actor: Actor, now: datetime, ttl: timedelta | None, **columns: objec
 def throw_from_flow(changes: Changes, request: Request, actor: Actor, throw: Throw) -> None:
     sender = Actor(request.owner, request.scope, (), actor.correlation_id)
     columns = {"kind": throw.kind.value, "name": throw.name, "data": throw.data, "key": throw.key}
+    origin = {"source_id": request.id, "heard": throw.heard}
     if throw.local:  # The step has delivered it, and it goes no further.
-        own = {"source_id": request.id, "request_id": request.id, "heard": True}
-        compose(sender, changes.now, timedelta(), **columns, **own).save(force_insert=True)
+        compose(sender, changes.now, timedelta(), request_id=request.id, **columns, **origin).save(
+            force_insert=True
+        )
         return
-    message = compose(sender, changes.now, throw.ttl, source_id=request.id, **columns)
+    message = compose(sender, changes.now, throw.ttl, **columns, **origin)
     record(changes, message, receivers(message))
     changes.flush()
 
@@ -135,7 +137,7 @@ def record(changes: Changes, message: Message, to: Receivers) -> None:
         message.refusal, message.kept_until = AMBIGUOUS_RECEIVER, None
     elif message.kind == Message.Kind.MESSAGE and not to.size and not message.kept_until:
         message.refusal = NO_RECEIVER
-    elif to.openings or not _would_overtake(message, changes.now):
+    elif not _would_overtake(message, to, changes.now):
         _deliver(changes, message, to)
     if message.refusal:
         message.idempotency_key = None
@@ -145,15 +147,17 @@ def record(changes: Changes, message: Message, to: Receivers) -> None:
     message.save(force_insert=True)
 
 
-def _would_overtake(message: Message, now: datetime) -> bool:
+def _would_overtake(message: Message, to: Receivers, now: datetime) -> bool:
     """Kept messages are taken oldest first, so a new one joins them."""
-    if message.to_all or not message.kept_until:
+    if message.to_all or not message.kept_until or not to.waiting:
         return False
-    return Message.objects.kept(now).filter(address=message.address, to_all=False).exists()
+    born = Request.objects.filter(pk=to.waiting[0].request_id).values("created_at")
+    older = Message.objects.kept(now).filter(address=message.address, to_all=False)
+    return older.filter(Q(kept_for_anyone=True) | Q(sent_at__gte=Subquery(born))).exists()
 
 
 def _deliver(changes: Changes, message: Message, to: Receivers) -> None:
-    message.heard = to.size > 0
+    message.heard |= to.size > 0
     for listener in to.waiting:
         deliveries.post(changes, message, listener.request_id, listener.number)
     sender = identities.sender(message)

@@ -52,6 +52,7 @@ class Throw(Struct, frozen=True):
     key: str | None = None
     ttl: timedelta | None = None
     local: bool = False
+    heard: bool = False  # By its own request.
 
 
 class Command(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""Repairing calls in the outbox. An action that its execution waits for is repaired through that execution."""
+"""Repairing calls in the outbox. An action is repaired through the execution that waits for it."""
 
 from collections.abc import Callable
 from uuid import UUID

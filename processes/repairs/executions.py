@@ -133,7 +133,7 @@ def _unpark(changes: Changes, case: Case, execution: Execution) -> None:
 
 
 def _calls(execution: Execution) -> QuerySet[OutboxMessage]:
-    return OutboxMessage.objects.filter(pk=execution.call_id)
+    return OutboxMessage.objects.filter(pk__in=filter(None, [execution.call_id]))
 
 
 def _revise(

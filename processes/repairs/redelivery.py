@@ -43,7 +43,7 @@ def redeliver(actor: Actor, message_id: UUID, to: Sequence[UUID], reason: str) -
 
 
 def target(case: Case, message: Message) -> Wait | None:
-    """The wait that a re-delivery would end: the oldest that the throw fits, or else the oldest of its name."""
+    """The wait that a re-delivery would end: the oldest that the throw fits, or else of its name."""
     waits = [wait for wait in case.waits_for(message.kind, [message.name]) if wait.listening]
     return min(waits, key=lambda wait: not addresses.fits(message, wait, case.request.data), default=None)
 

@@ -43,10 +43,10 @@ class Storage(Protocol):
         """The published version of each flow, and the request that each idempotency key already made."""
 
     def write(self, writes: Writes, *, commit: bool) -> None:
-        """With `commit`, nothing more will happen in this transaction, so it may end in the same round trip."""
+        """With `commit` these are the last of their transaction, which may end in the same round trip."""
 
     def data_equals(self, column: str, path: Sequence[str], value: Json) -> Q:
-        """A filter on a JSON column. It passes every equal value, and may pass a long decimal that is close."""
+        """A filter on the value at a path in a JSON column."""
 
     def tune(self) -> None:
         """Set up a new connection."""

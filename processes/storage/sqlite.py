@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from uuid import UUID
 
 from django.db import OperationalError, connection
-from django.db.models import BooleanField, Exists, F, Func, OuterRef, Q, TextField, Value, Window
+from django.db.models import BooleanField, Exists, F, Func, OuterRef, Q, Value, Window
 from django.db.models.functions import RowNumber
 
 from messaging import codec
+from processes import addresses
 from processes.models import AuditEntry, Execution, Flow, Request, Wait
 from processes.models.executions import CALLING, PENDING
 from processes.storage.interface import Rows, Wanted, Writes
@@ -31,11 +32,12 @@ def read(wanted: Wanted, *, lock: bool) -> Rows:
 def _read(wanted: Wanted) -> Rows:
     requests = [row for row in Request.objects.filter(pk__in=wanted.ids) if wanted.scope in (None, row.scope)]
     executions = Execution.objects.filter(request__in=requests)
+    found: list[Execution] = []
     if len(requests) > 1:
         place = Window(RowNumber(), partition_by="request", order_by=["queued", "id"])
-        found = list(executions.unfinished().annotate(place=place).filter(place__lte=wanted.depth))
+        found += executions.unfinished().annotate(place=place).filter(place__lte=wanted.depth)
     else:  # A window costs the ORM more than all the rest.
-        found = list(executions.unfinished().in_turn()[: wanted.depth])
+        found += executions.unfinished().in_turn()[: wanted.depth]
     if wanted.keys:
         found += executions.filter(idempotency_key__in={key for _, key in wanted.keys})
     return Rows(requests, list(Wait.objects.filter(request__in=requests, branch=0)), found)
@@ -71,21 +73,17 @@ def write(writes: Writes, *, commit: bool) -> None:
 
 
 def data_equals(column: str, path: Sequence[str], value: codec.Json) -> Q:
-    steps = Value("$" + "".join(f"[{step}]" if step.isdecimal() else f'."{step}"' for step in path))
-    wanted = Value(codec.canonical(value).decode())
-
-    def same(function: str) -> Q:
-        stored = Func(F(column), steps, function=function, output_field=TextField())
-        given = Func(wanted, Value("$"), function=function, output_field=TextField())
-        return Q(
-            Func(stored, given, template="%(expressions)s", arg_joiner=" IS ", output_field=BooleanField())
-        )
-
-    return same("json_type") & same("json_extract")
+    wanted = [Value(".".join(path)), Value(codec.encode(value).decode())]
+    return Q(Func(F(column), *wanted, function="waypost_data_equals", output_field=BooleanField()))
 
 
 def tune() -> None:
-    """The settings say all that SQLite needs."""
+    # SQLite's own JSON functions would round long numbers.
+    connection.connection.create_function("waypost_data_equals", 3, _data_equals, deterministic=True)
+
+
+def _data_equals(data: str, path: str, value: str) -> bool:
+    return addresses.same(addresses.value_at(codec.decode(data), path), codec.decode(value))
 
 
 def protect() -> None:

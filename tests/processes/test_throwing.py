@@ -1,6 +1,7 @@
 """Who hears a message or a signal at the moment it is sent."""
 
 from datetime import timedelta
+from decimal import Decimal
 
 import pytest
 
@@ -48,6 +49,18 @@ def test_key_request_and_data_each_narrow_the_receivers(send, narrow):
     send(SENDER, "Release", **{narrow: address[narrow]})
 
     assert states(wanted, other) == ["booked", "waiting"]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "close"), [(Decimal("0.10000000000000000001"), Decimal("0.1")), (2**70 + 1, 2**70), ("1", 1)]
+)
+def test_data_is_compared_exactly(wanted, close):
+    publish_position()
+    cases = [position(lines={"0": close}), position(lines={"0": wanted})]
+
+    api.send_message(SENDER, "Release", where={"lines.0": wanted}, ttl=NOT_KEPT)
+
+    assert states(*cases) == ["waiting", "booked"]
 
 
 def test_all_parts_of_an_address_must_fit():

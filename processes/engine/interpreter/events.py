@@ -1,5 +1,7 @@
 """Messages, signals and timers: what happens when one is thrown, and when one is caught."""
 
+from msgspec.structs import replace
+
 from processes.engine.decisions import Throw, WaitKind
 from processes.engine.errors import StepError
 from processes.engine.interpreter.run import Firing, Move, Run
@@ -20,10 +22,10 @@ def throw(run: Run, token: Token, broadcast: Broadcast) -> None:
         raise StepError("EMPTY_KEY", f"The {part} of the {broadcast.kind} that {token.node} throws is empty.")
     payload = mapped(broadcast.parameters, names)
     sent = Throw(broadcast.kind, address.name, payload, address.key, broadcast.ttl, broadcast.local)
-    run.throws.append(sent)
-    if sent.kind is WaitKind.SIGNAL:
-        heard = [(hearer, Firing(wait, payload)) for hearer, wait in _own_hearers(run, sent)]
-        (run.afterwards if broadcast.asynchronous else run.agenda).extend(heard)
+    hearers = _own_hearers(run, sent) if sent.kind is WaitKind.SIGNAL else []
+    run.throws.append(replace(sent, heard=bool(hearers)))
+    moves = run.afterwards if broadcast.asynchronous else run.agenda
+    moves.extend((hearer, Firing(wait, payload)) for hearer, wait in hearers)
 
 
 def _own_hearers(run: Run, signal: Throw) -> list[tuple[Token, Wait]]:

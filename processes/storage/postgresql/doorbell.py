@@ -1,4 +1,4 @@
-"""Wake-ups by NOTIFY. They are sent from a thread, after the commit: inside it they would halve throughput."""
+"""Wake-ups by NOTIFY. A thread sends them after the commit: inside it they would halve throughput."""
 
 import contextlib
 import os

@@ -71,7 +71,7 @@ def _columns(model: type[Row]) -> Any:
 
 
 _READ_MODELS = (Request, Wait, Execution)
-_rows = codec.decoder(tuple[*(list[_columns(model)] for model in _READ_MODELS)])  # type: ignore[misc,valid-type]
+_rows = codec.decoder(tuple[*(list[_columns(model)] for model in _READ_MODELS)])  # type: ignore[misc]
 _ids = codec.decoder(list[UUID])
 _by_key = codec.decoder(tuple[dict[str, UUID], dict[str, UUID]])
 # The one value in a row's `__dict__` that is not JSON is Django's `_state`, which no column reads.
@@ -125,7 +125,8 @@ def _write(
 def _insert(model: type[Row]) -> str:
     table = model._meta.db_table
     names = ", ".join(f'"{f.column}"' for f in model._meta.concrete_fields if not f.auto_created)
-    return f"INSERT INTO {table} ({names}) SELECT {names} FROM json_populate_recordset(NULL::{table}, {{}}::json)"
+    rows = f"json_populate_recordset(NULL::{table}, {{}}::json)"
+    return f"INSERT INTO {table} ({names}) SELECT {names} FROM {rows}"
 
 
 def _update(model: type[Row], columns: Sequence[str]) -> str:

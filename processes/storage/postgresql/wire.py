@@ -50,7 +50,7 @@ def _exchange(wire: PGconn, calls: Sequence[tuple[bytes, Sequence[bytes | None]]
     wire.pipeline_sync()
     while wire.flush():
         _wait(wire, select.POLLIN | select.POLLOUT)
-    results = []
+    results: list[PGresult] = []
     while True:
         while wire.is_busy():
             _wait(wire, select.POLLIN)
