@@ -1,4 +1,4 @@
-"""A plan for a graph that brings no coordinates. Subprocesses are arranged first, each as a graph of its own."""
+"""A plan for a graph that brings no coordinates. Each subprocess is arranged by itself, then as one box."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,12 +7,11 @@ from orchestrator.diagrams import grid, routing
 from orchestrator.diagrams.geometry import around, bottom, right
 from orchestrator.diagrams.grid import Box, Link
 from orchestrator.diagrams.labels import Label, width_of, wrapped
-from orchestrator.diagrams.notation import ORIGIN, Form, Line, cause_of, form_of
+from orchestrator.diagrams.notation import ORIGIN, Form, Line, cause_of, face_of, form_of
 from orchestrator.diagrams.plan import Plan
 from processes.engine.elements import Node
 from processes.engine.graph import Graph
 from processes.engine.layout import Artifact, Bounds
-from processes.engine.nodes import BoundaryEvent
 
 EVENT = 36
 GATEWAY = 46
@@ -27,7 +26,10 @@ def arrange(graph: Graph, lines: Sequence[Line]) -> Plan:
 class _Arrangement:
     def __init__(self, graph: Graph, lines: Sequence[Line]) -> None:
         self._graph = graph
-        self._hosts = {each.id: each.attached_to for each in graph.all(BoundaryEvent) if _rides(graph, each)}
+        self._hosts = {id: host for id, node in graph.nodes.items() if (host := _host_of(graph, node))}
+        self._riders: dict[str, dict[str, Label]] = defaultdict(dict)  # Each host's boundary events.
+        for id, host in self._hosts.items():
+            self._riders[host][id] = _caption(graph.nodes[id])
         self._artifacts = {each.id: each for each in graph.layout.artifacts if each.tag != "group"}
         self._scopes = {ORIGIN: ""} if graph.is_state_machine else {}
         self._scopes |= {node.id: node.parent for node in graph.nodes.values()}
@@ -47,7 +49,10 @@ class _Arrangement:
 
     def plan_of(self, scope: str) -> Plan:
         entered = {line.target for id in self._members[scope] for line in self._lines[id]}
-        members = sorted(self._members[scope], key=lambda id: (id in self._artifacts, id in entered))
+        first = self._graph.initial
+        members = sorted(
+            self._members[scope], key=lambda id: (id in self._artifacts, id in entered, id != first)
+        )
         boxes = {id: self._box(id) for id in members}
         for id, box in boxes.items():
             box.links = list(self._links(id, boxes))
@@ -75,7 +80,7 @@ class _Arrangement:
             return _loose_box(id, self._artifacts.get(id))
         if form_of(node) in (Form.EVENT, Form.GATEWAY):
             return _pointed_box(node)
-        riders = {each.id: _caption(each) for each in self._graph.boundaries[id] if each.id in self._hosts}
+        riders = self._riders[id]
         loops = [line for line in self._lines[id] if line.source == line.target == id]
         least = max([_slots(riders) + 20, *(_label(line).width + 70 for line in loops)])
         plan = self._frame(node, least, bool(riders)) if self._members[id] else _card(node, least)
@@ -96,13 +101,15 @@ class _Arrangement:
         return plan
 
 
-def _rides(graph: Graph, event: BoundaryEvent) -> bool:
-    host = graph.nodes[event.attached_to]
-    return host.parent == event.parent and form_of(host) in (Form.ACTIVITY, Form.SUBPROCESS)
+def _host_of(graph: Graph, node: Node) -> str:
+    """A boundary event that is attached to anything but an activity beside it stands by itself."""
+    host = graph.nodes.get(face_of(graph, node).attached_to)
+    fits = host and host.parent == node.parent and form_of(host) in (Form.ACTIVITY, Form.SUBPROCESS)
+    return host.id if host and fits else ""
 
 
 def _label(line: Line) -> Label:
-    return wrapped(line.name, 170, 8, 11) if line.name else wrapped(line.detail, 130, 3, 11)
+    return wrapped(line.name, 170, 10, 11) if line.name else wrapped(line.detail, 130, 3, 11)
 
 
 def _caption(node: Node) -> Label:

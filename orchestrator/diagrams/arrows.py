@@ -1,7 +1,7 @@
 """The markup of lines. Heads are paths, since markers need ids and do not take their line's colour."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from math import atan2, degrees, dist
 
 from orchestrator.diagrams import svg
@@ -27,14 +27,19 @@ _TAILS = {
 }
 
 
-def arrow(line: Line, route: Sequence[Point]) -> str:
+def arrow(line: Line, route: Sequence[Point], *, forks: bool) -> str:
+    """A line that `forks` shares its first stretch, so its tail mark moves to its longest leg."""
     points = [point for point, _ in groupby(route)]
     if len(points) < 2:
         return ""
     style = "dashed" if line.kind == "messageFlow" else "dotted" if line.kind in _HEADS else ""
+    tail, onward = points[:2]
+    if forks:
+        tail, onward = max(pairwise(points), key=lambda leg: dist(*leg))
+        tail = towards(tail, onward, min(36, dist(tail, onward) / 2))
     return (
         svg.tag("path", f"stroke {style}", d=_rounded(points))
-        + _tip(_TAILS.get(line.kind), points[0], points[1])
+        + _tip(_TAILS.get(line.kind), tail, onward)
         + _tip(_HEADS.get(line.kind, _ARROW), points[-1], points[-2])
     )
 

@@ -2,13 +2,15 @@
 
 Boxes take the odd columns and the labels of links the even ones. Each link owns one horizontal run.
 A depth-first walk strings boxes and runs into straight strands, and each strand settles beneath those
-before it. So the main path is the top row, and no run passes through a box.
+before it. So the main path is the top row, and no run passes through a box. Loops and shortcuts
+between boxes of the top row arch over it.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from math import inf
 
+from orchestrator.diagrams.geometry import bottom
 from orchestrator.diagrams.labels import Label
 from orchestrator.diagrams.plan import Plan
 from processes.engine.layout import Bounds, Point
@@ -18,7 +20,7 @@ ROW_GAP = 22
 
 @dataclass(eq=False)
 class Box:
-    """A shape with all that moves with it. Its `plan` and `extent` have their origin at the shape's centre."""
+    """A shape with all that moves with it. Its coordinates count from the shape's centre."""
 
     plan: Plan
     shape: Bounds
@@ -42,6 +44,10 @@ class Link:
     y: float = 0
 
     @property
+    def on_top_row(self) -> bool:
+        return self.source.y == self.target.y == 0 and not self.port
+
+    @property
     def label_column(self) -> int:
         return self.source.column + (-1 if self.back else 1)
 
@@ -60,11 +66,15 @@ def settle(boxes: Sequence[Box]) -> None:
         for link in _forward(box):
             link.target.column = max(link.target.column, box.column + 2)
     skyline = _Skyline(max(box.column for box in boxes) + 2)
-    for strand in _strands([boxes[0], *order], _lengths(order)):
-        skyline.add_beneath(strand)
-    loops = [link for box in boxes for link in box.links if link.back]
-    for link in sorted(loops, key=lambda link: link.source.column - link.target.column):
-        if link.source.y == link.target.y == boxes[0].y and not link.port:
+    arches = [link for box in boxes for link in box.links if link.back]
+    for strand in _strands(boxes, _lengths(order)):
+        match strand:
+            case [Link() as shortcut] if shortcut.on_top_row and skyline.has_lower_rows(shortcut):
+                arches.append(shortcut)
+            case _:
+                skyline.add_beneath(strand)
+    for link in sorted(arches, key=lambda link: abs(link.source.column - link.target.column)):
+        if link.on_top_row:
             skyline.add_above(link)
         else:
             skyline.add_beneath([link])
@@ -124,6 +134,10 @@ class _Skyline:
         self._tops = [inf] * columns
         self._bottoms = [-inf] * columns
 
+    def has_lower_rows(self, link: Link) -> bool:
+        """Whether a link on the top row would have to cross something to reach its target from below."""
+        return self._bottoms[link.target.column] > bottom(link.target.extent)
+
     def add_beneath(self, strand: Sequence[Box | Link]) -> None:
         claims = [claim for part in strand for claim in _claims(part)]
         y = max(max(self._bottoms[columns]) + ROW_GAP + above for columns, above, _ in claims)
@@ -136,15 +150,13 @@ class _Skyline:
         for part in strand:
             part.y = y
             for columns, above, below in _claims(part):
-                top, bottom = y - above, y + below
+                top, foot = y - above, y + below
                 self._tops[columns] = [each if each < top else top for each in self._tops[columns]]
-                self._bottoms[columns] = [
-                    each if each > bottom else bottom for each in self._bottoms[columns]
-                ]
+                self._bottoms[columns] = [each if each > foot else foot for each in self._bottoms[columns]]
 
 
 def _claims(part: Box | Link) -> list[tuple[slice, float, float]]:
     """Columns, each with the room needed above and below the strand."""
     if isinstance(part, Box):
-        return [(slice(part.column, part.column + 1), -part.extent.y, part.extent.y + part.extent.height)]
+        return [(slice(part.column, part.column + 1), -part.extent.y, bottom(part.extent))]
     return [(part.columns, 0, 0), (slice(part.label_column, part.label_column + 1), part.label.height, 0)]

@@ -9,11 +9,15 @@ from msgspec import Struct
 
 from processes.engine import nodes
 from processes.engine.elements import Node, SequenceFlow
+from processes.engine.expressions import Expression
 from processes.engine.graph import Graph
+from processes.engine.layout import Bounds, Face
 from processes.engine.states import State, Transition
 from processes.engine.triggers import ErrorCatch, Listener, Timer
 
 ORIGIN = "\0"  # The dot that points at the initial state. No file can use this id.
+MAX_HINT = 24
+_UNITS = {"Y": "year", "M": "month", "W": "week", "D": "day", "TH": "hour", "TM": "minute", "TS": "second"}
 
 
 class Form(Enum):
@@ -32,7 +36,7 @@ class Line(Struct, frozen=True, kw_only=True):
     target: str
     kind: str = "flow"  # Or "default", "conditional", or an association's tag.
     name: str = ""
-    detail: str = ""  # Its conditions in full.
+    detail: str = ""  # Its tooltip: the conditions in full.
 
     @property
     def id(self) -> str:
@@ -48,6 +52,11 @@ def form_of(node: Node) -> Form:
     if node.tag.endswith("Gateway"):
         return Form.GATEWAY
     return Form.SUBPROCESS if isinstance(node, nodes.Subprocess | nodes.EventSubprocess) else Form.ACTIVITY
+
+
+def is_cramped(box: Bounds) -> bool:
+    """Whether an activity is too small to hold its name."""
+    return box.width < 50
 
 
 def kind_of(node: Node) -> str:
@@ -69,6 +78,16 @@ def cause_of(node: Node) -> tuple[str, str]:
         case nodes.Terminate():
             return "terminate", ""
     return "message" if isinstance(node, nodes.WorkerTask) else "", ""
+
+
+def face_of(graph: Graph, node: Node) -> Face:
+    """What the node does, and where that says nothing, what the file shows."""
+    shown = graph.layout.faces.get(node.id, Face())
+    return Face(
+        symbol=cause_of(node)[0] or shown.symbol,
+        attached_to=getattr(node, "attached_to", shown.attached_to),
+        interrupting=getattr(node, "interrupting", shown.interrupting),
+    )
 
 
 def lines_of(graph: Graph) -> list[Line]:
@@ -97,7 +116,7 @@ def _flow(graph: Graph, flow: SequenceFlow) -> Line:
 
 def _transitions(graph: Graph) -> Iterator[Line]:
     if graph.is_state_machine:
-        yield Line(ids=[ORIGIN], source=ORIGIN, target=graph.initial)
+        yield Line(ids=[""], source=ORIGIN, target=graph.initial)
     for state in graph.states.values():
         triggers = {each.id: exit.trigger for exit in state.exits for each in exit.transitions}
         by_target: dict[str, list[Transition]] = defaultdict(list)
@@ -109,12 +128,31 @@ def _transitions(graph: Graph) -> Iterator[Line]:
                 ids=[each.id for each in transitions],
                 source=state.id,
                 target=target,
-                name="\n".join(dict.fromkeys(name + (" [if…]" if guard else "") for name, guard in names)),
-                detail="\n".join(f"{name} if {guard.source}" for name, guard in names if guard),
+                name="\n".join(dict.fromkeys(name + _hint(guard) for name, guard in names)),
+                detail="\n".join(f"{name} if {guard.source}" if guard else name for name, guard in names),
             )
+
+
+def _hint(guard: Expression | None) -> str:
+    """As much of a guard as goes on one line."""
+    if guard is None:
+        return ""
+    text = re.sub(r"\b(request\.data|event\.data|context)\.", "", " ".join(guard.source.split()))
+    return f"\n[{text if len(text) <= MAX_HINT else text[: MAX_HINT - 1] + '…'}]"
 
 
 def _worded(transition: Transition, trigger: object) -> str:
     if isinstance(trigger, Listener):
         return f"{trigger.kind.lower()} {transition.name}"
-    return f"after {transition.name}" if isinstance(trigger, Timer) else transition.name
+    if isinstance(trigger, Timer):
+        return _timed(transition.name)
+    return transition.name if trigger else transition.name.replace("on_", "call ", 1)
+
+
+def _timed(schedule: str) -> str:
+    """A duration in one unit is spelt out. Any other schedule stays as written."""
+    found = re.fullmatch(r"(?:R(\d*)/)?P(T?)(\d+)([A-Z])", schedule)
+    if not found or not (unit := _UNITS.get(found[2] + found[4])):
+        return f"after {schedule}"
+    times, length = found[1], f"{found[3]} {unit}{'' if found[3] == '1' else 's'}"
+    return f"after {length}" if times is None else f"every {length}" + (times and f", up to {times} times")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from orchestrator.diagrams import svg
 from orchestrator.diagrams.geometry import around, grown, right
 from orchestrator.diagrams.labels import wrapped
-from orchestrator.diagrams.picture import Figure, Picture
+from orchestrator.diagrams.picture import NOTE_WIDTH, Figure, Picture
 from processes.engine.layout import Point
 
 Count = int | str  # Text such as "1000+" is a count that was cut short.
@@ -27,7 +27,7 @@ class Overlay:
         # Lines share stretches, so those that were taken go on top.
         strokes = sorted(picture.strokes, key=lambda stroke: self._taken(stroke.ids))
         lines = (
-            svg.tag("g", f"line {self._taken(each.ids)}", each.markup, data_edge=each.ids[0].strip("\0"))
+            svg.tag("g", f"line {self._taken(each.ids)}", each.markup, data_edge=each.ids[0])
             for each in strokes
         )
         return "".join(
@@ -44,7 +44,7 @@ class Overlay:
         visited = "visited" if id in self.path else ""
         markup = svg.title("; ".join(filter(None, [figure.description, visited, *facts]))) + figure.markup
         if note:
-            label = wrapped(note, max(box.width, 150), 1, 11).under(figure.foot[0], figure.foot[1] + 2)
+            label = wrapped(note, NOTE_WIDTH, 1, 11).under(figure.foot[0], figure.foot[1] + 2)
             markup += svg.tag("g", "note", svg.rect("", grown(label.box, 2), 4) + label.markup())
         if tokens:
             markup += _badge("tokens", tokens, (box.x + 6, box.y - 2), -1)

@@ -1,5 +1,6 @@
 """All of a diagram that depends on the graph alone. It is made once for each graph."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
@@ -8,9 +9,9 @@ from msgspec import Struct
 from orchestrator.diagrams import shapes, svg
 from orchestrator.diagrams.arranging import arrange
 from orchestrator.diagrams.arrows import arrow
-from orchestrator.diagrams.geometry import bottom, centre, grown
+from orchestrator.diagrams.geometry import around, bottom, centre, grown, hull
 from orchestrator.diagrams.labels import wrapped
-from orchestrator.diagrams.notation import ORIGIN, Form, Line, cause_of, form_of, kind_of, lines_of
+from orchestrator.diagrams.notation import ORIGIN, Form, Line, cause_of, face_of, form_of, kind_of, lines_of
 from orchestrator.diagrams.plan import Plan
 from orchestrator.diagrams.tracing import trace
 from processes.engine.elements import Node
@@ -19,6 +20,7 @@ from processes.engine.layout import Bounds, Point
 
 MAX_PARTS = 10_000  # Nodes and lines together.
 MARGIN = 24
+NOTE_WIDTH = 150
 
 
 class Figure(Struct, frozen=True, kw_only=True):
@@ -54,22 +56,20 @@ def picture_of(graph: Graph) -> Picture:
     return _pictures[graph]
 
 
-def plan_of(graph: Graph, lines: Sequence[Line]) -> Plan:
-    return trace(graph, lines) or arrange(graph, lines)
-
-
 def _paint(graph: Graph) -> Picture:
     lines = lines_of(graph)
     if len(graph.nodes) + len(graph.layout.artifacts) + len(lines) > MAX_PARTS:
         notice = wrapped(f"This flow is too large to draw: it has more than {MAX_PARTS:,} parts.", 600)
         return Picture(extent=grown(notice.box, MARGIN), backdrop=notice.markup())
-    plan = plan_of(graph, lines)
+    plan = trace(graph, lines) or arrange(graph, lines)
     drawn = [line for line in lines if line.id in plan.routes]
+    figures = list(_figures(graph, plan))
+    notes = (around(figure.foot, NOTE_WIDTH - 2 * MARGIN + 4) for figure in figures)
     return Picture(
-        extent=grown(plan.extent(), MARGIN),
+        extent=grown(hull([plan.extent(), *notes]), MARGIN),
         backdrop="".join(_backdrop(graph, plan)),
-        figures=list(_figures(graph, plan)),
-        strokes=[Stroke(line.ids, _tooltip(line) + arrow(line, plan.routes[line.id])) for line in drawn],
+        figures=figures,
+        strokes=list(_strokes(plan, drawn)),
         captions="".join(_captions(graph, plan, drawn)),
         stand_ins={
             id: next(outer for outer in graph.outwards(id) if outer in plan.shapes)
@@ -78,8 +78,15 @@ def _paint(graph: Graph) -> Picture:
     )
 
 
+def _strokes(plan: Plan, lines: Sequence[Line]) -> Iterator[Stroke]:
+    starts = Counter(plan.routes[line.id][0] for line in lines)
+    for line in lines:
+        route = plan.routes[line.id]
+        yield Stroke(line.ids, _tooltip(line) + arrow(line, route, forks=starts[route[0]] > 1))
+
+
 def _tooltip(line: Line) -> str:
-    return svg.title(line.detail) if line.detail else ""
+    return svg.title(text) if (text := line.detail or line.name) else ""
 
 
 def _backdrop(graph: Graph, plan: Plan) -> Iterator[str]:
@@ -104,11 +111,10 @@ def _captions(graph: Graph, plan: Plan, lines: Sequence[Line]) -> Iterator[str]:
 def _figures(graph: Graph, plan: Plan) -> Iterator[Figure]:
     """Outer frames come before inner ones, and events last, since some lie on another node's border."""
     frames = {node.parent for node in graph.nodes.values()} - plan.collapsed
-    links = {end for flow in graph.flows if flow.link for end in (flow.source, flow.target)}
     seen = [node for node in graph.nodes.values() if node.id in plan.shapes]
     for node in sorted(seen, key=lambda node: (node.tag == "boundaryEvent", len([*graph.outwards(node.id)]))):
         box, label = plan.shapes[node.id], plan.labels.get(node.id)
-        shape = shapes.node_shape(node, box, expanded=node.id in frames, link=node.id in links)
+        shape = shapes.node_shape(node, box, face_of(graph, node), expanded=node.id in frames)
         foot = max(bottom(box), bottom(label.box) if label else box.y) + 3
         yield Figure(
             id=node.id,

@@ -95,8 +95,7 @@ class _Router:
         if link.y == box.y:
             return [start]
         if not port:
-            aside = 0 if box.pointed else box.shape.width / 2 - (28 if link.back else 16)
-            start = box.x + aside * (-way if link.back else way), box.y + _side(box, link) * bottom(box.shape)
+            start = box.x + _offset(box, link, way), box.y + _side(box, link) * bottom(box.shape)
         return [start, (start[0], link.y)]
 
 
@@ -106,6 +105,14 @@ def _box(link: Link, way: int) -> Box:
 
 def _port(link: Link, way: int) -> Point | None:
     return link.port if way == OUT else None
+
+
+def _offset(box: Box, link: Link, way: int) -> float:
+    """Shortcuts lie further out than loops above a box, and loops below. The further one turns further in."""
+    if box.pointed:
+        return 0
+    inset = 28 if link.back == (link.y > box.y) else 16
+    return (box.shape.width / 2 - inset) * (-way if link.back else way)
 
 
 def _side(box: Box, link: Link) -> int:

@@ -3,21 +3,21 @@
 from orchestrator.diagrams import svg
 from orchestrator.diagrams.geometry import around, bottom, centre, grown, right
 from orchestrator.diagrams.labels import fitted, wrapped
-from orchestrator.diagrams.notation import Form, cause_of, form_of
+from orchestrator.diagrams.notation import Form, form_of, is_cramped
 from orchestrator.diagrams.symbols import symbol
 from processes.engine.elements import Node
-from processes.engine.layout import Artifact, Bounds, Lane
+from processes.engine.layout import Artifact, Bounds, Face, Lane
 from processes.engine.nodes import Activity, EventSubprocess
 from processes.engine.states import State
 
 LANE_HEADING = 28
 
 
-def node_shape(node: Node, box: Bounds, *, expanded: bool, link: bool) -> str:
+def node_shape(node: Node, box: Bounds, face: Face, *, expanded: bool) -> str:
     if isinstance(node, State):
         return _state(node, box)
     if form_of(node) is Form.EVENT:
-        return _event(node, box, "link" if link else cause_of(node)[0])
+        return _event(node, box, face)
     return _gateway(node, box) if form_of(node) is Form.GATEWAY else _activity(node, box, expanded)
 
 
@@ -26,14 +26,14 @@ def _state(state: State, box: Bounds) -> str:
     return svg.rect("body", box, 16) + ring + fitted(state.name or state.id, grown(box, -9)).markup()
 
 
-def _event(node: Node, box: Bounds, cause: str) -> str:
+def _event(node: Node, box: Bounds, face: Face) -> str:
     (x, y), radius = centre(box), min(box.width, box.height) / 2
-    dashed = "" if getattr(node, "interrupting", True) else "dashed"
+    dashed = "" if face.interrupting else "dashed"
     rings = svg.tag("circle", f"body {'thick' if node.tag == 'endEvent' else dashed}", cx=x, cy=y, r=radius)
     if node.tag not in ("startEvent", "endEvent"):
         rings += svg.tag("circle", f"ring {dashed}", cx=x, cy=y, r=radius - 3)
     throws = node.tag in ("endEvent", "intermediateThrowEvent")
-    return rings + symbol(cause, (x, y), "solid" if throws else "", radius / 18)
+    return rings + symbol(face.symbol, (x, y), "solid" if throws else "", radius / 18)
 
 
 def _gateway(node: Node, box: Bounds) -> str:
@@ -55,6 +55,8 @@ def _activity(node: Node, box: Bounds, expanded: bool) -> str:
     if expanded:
         return body + wrapped(node.name, box.width - 24, 1).at(box.x + 12, box.y + 6).markup(centred=False)
     icon = symbol(node.tag, (box.x + 13, box.y + 12), "solid" if node.tag == "sendTask" else "", 0.85)
+    if is_cramped(box):
+        return body + icon
     name, room = node.name.strip() or node.id, grown(box, -4)
     label = fitted(name, room)
     top, foot = box.y + (20 if icon else 3), bottom(box) - (17 if markers else 3)

@@ -20,7 +20,7 @@ def tag(name: str, classes: str = "", inner: str = "", /, **attributes: str | fl
     """`inner` is markup. An attribute that is empty is left out."""
     written = "".join(
         f' {key.replace("_", "-")}="{escaped(value) if isinstance(value, str) else number(value)}"'
-        for key, value in {"class": classes.strip(), **attributes}.items()
+        for key, value in {"class": " ".join(classes.split()), **attributes}.items()
         if value != ""
     )
     return f"<{name}{written}>{inner}</{name}>" if inner else f"<{name}{written}/>"

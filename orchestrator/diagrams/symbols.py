@@ -8,7 +8,7 @@ def _circle(radius: float, y: float = 0) -> str:
     return f"M{-radius} {y}a{radius} {radius} 0 1 0 {2 * radius} 0a{radius} {radius} 0 1 0 {-2 * radius} 0z"
 
 
-_ENVELOPE = "M-8-5.5h16v11h-16zM-8-5.5L0 1l8-6.5"
+_ENVELOPE = "M-8-5.5h16v11h-16zM8-5.5L0 1l-8-6.5"
 _GEAR = (
     "M-1.5-8h3l.5 2.4 2.2 1 2.2-1.1 1.8 2.5-1.8 1.7v3l1.8 1.7-1.8 2.5-2.2-1.1-2.2 1-.5 2.4h-3l-.5-2.4-2.2-1"
 )
@@ -49,4 +49,5 @@ def symbol(name: str, at: Point, classes: str = "", scale: float = 1) -> str:
     if name not in _PATHS:
         return ""
     place = f"translate({svg.number(at[0])} {svg.number(at[1])}) scale({scale:.2g})"
-    return svg.tag("path", f"symbol {classes}", d=_PATHS[name], transform=place)
+    folded = "folded" if _PATHS[name] == _ENVELOPE else ""
+    return svg.tag("path", f"symbol {classes} {folded}", d=_PATHS[name], transform=place)

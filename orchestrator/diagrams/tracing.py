@@ -6,13 +6,14 @@ from math import dist
 
 from orchestrator.diagrams.geometry import around, border, bottom, centre, grown, hull, overlap, right
 from orchestrator.diagrams.labels import Label, wrapped
-from orchestrator.diagrams.notation import Form, Line, form_of
+from orchestrator.diagrams.notation import Form, Line, form_of, is_cramped
 from orchestrator.diagrams.plan import Plan
+from processes.engine.elements import Node
 from processes.engine.graph import Graph
 from processes.engine.layout import Bounds, Point
 
 NEAR = 60  # Some editors save a label's offset in place of its position. One further off is not believed.
-MAX_CROWD = 400  # With more shapes than this, labels do not look for a free spot.
+MAX_CROWD = 500  # With more shapes and legs than this, labels do not look for a free spot.
 
 
 def trace(graph: Graph, lines: Sequence[Line]) -> Plan | None:
@@ -29,9 +30,10 @@ def trace(graph: Graph, lines: Sequence[Line]) -> Plan | None:
         {id: box for id, box in layout.shapes.items() if id not in hidden}, collapsed=layout.collapsed
     )
     for line in lines:
-        if line.source in plan.shapes and line.target in plan.shapes:
-            ends = plan.shapes[line.source], plan.shapes[line.target]
-            plan.routes[line.id] = _docked(layout.waypoints.get(line.id) or [*map(centre, ends)], *ends)
+        source, target = _end(plan, line.source), _end(plan, line.target)
+        if source and target:
+            points = layout.waypoints.get(line.id) or [centre(source), centre(target)]
+            plan.routes[line.id] = _docked(points, source, target)
     _Labeller(graph, plan).label(lines)
     return plan
 
@@ -39,6 +41,11 @@ def trace(graph: Graph, lines: Sequence[Line]) -> Plan | None:
 def _tied_only_to(hidden: set[str], lines: Sequence[Line]) -> set[str]:
     ties = [tie for line in lines for tie in ((line.source, line.target), (line.target, line.source))]
     return {end for end, _ in ties} - {end for end, other in ties if other not in hidden}
+
+
+def _end(plan: Plan, id: str) -> Bounds | None:
+    """An annotation may be tied to a sequence flow."""
+    return _span(*plan.routes[id][:2]) if id in plan.routes else plan.shapes.get(id)
 
 
 def _docked(points: Sequence[Point], source: Bounds, target: Bounds) -> list[Point]:
@@ -61,7 +68,9 @@ class _Labeller:
         self._taken += [_span(*leg) for route in plan.routes.values() for leg in pairwise(route)]
 
     def label(self, lines: Sequence[Line]) -> None:
-        names = {id: node.name for id, node in self._graph.nodes.items() if form_of(node) in _NAMED_OUTSIDE}
+        names = {
+            id: self._name_outside(node) for id, node in self._graph.nodes.items() if id in self._plan.shapes
+        }
         names |= {each.id: each.text for each in self._graph.layout.artifacts if each.tag.startswith("data")}
         for id, name in names.items():
             if name.strip() and (box := self._plan.shapes.get(id)):
@@ -72,6 +81,11 @@ class _Labeller:
                 label = self._wrapped(line.id, line.name)
                 self._put(line.id, label, hull(map(around, route)), list(_beside_route(label, route)))
 
+    def _name_outside(self, node: Node) -> str:
+        if form_of(node) in (Form.EVENT, Form.GATEWAY):
+            return node.name
+        return (node.name or node.id) if is_cramped(self._plan.shapes[node.id]) else ""
+
     def _wrapped(self, id: str, text: str) -> Label:
         saved = self._graph.layout.labels.get(id)
         return wrapped(text, min(max(saved.width if saved else 0, 90), 200), 6, 11)
@@ -80,16 +94,13 @@ class _Labeller:
         saved = self._graph.layout.labels.get(id)
         if saved and saved.width and overlap(saved, grown(owner, NEAR)):
             spots.insert(0, label.within(saved))
-        best = min(spots, key=self._covered) if len(self._plan.shapes) <= MAX_CROWD else spots[0]
+        best = min(spots, key=self._covered) if len(self._taken) <= MAX_CROWD else spots[0]
         self._plan.labels[id] = best
         self._taken.append(best.box)
 
     def _covered(self, label: Label) -> float:
         box = grown(label.box, -2)
         return sum(3 if min(each.width, each.height) > 2 else 1 for each in self._taken if overlap(box, each))
-
-
-_NAMED_OUTSIDE = Form.EVENT, Form.GATEWAY
 
 
 def _span(start: Point, end: Point) -> Bounds:

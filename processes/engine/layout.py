@@ -41,6 +41,14 @@ class Association(Struct, frozen=True, kw_only=True):
     name: str = ""
 
 
+class Face(Struct, frozen=True, kw_only=True):
+    """How an event looks, even one that cannot run. `symbol` is "timer", "escalation" and so on."""
+
+    symbol: str = ""
+    attached_to: str = ""
+    interrupting: bool = True
+
+
 class Layout(Struct, frozen=True, kw_only=True):
     """Coordinates by the id of a node, edge, pool, lane, artifact or association. Any may be missing."""
 
@@ -48,6 +56,7 @@ class Layout(Struct, frozen=True, kw_only=True):
     waypoints: Mapping[str, Sequence[Point]] = {}
     labels: Mapping[str, Bounds] = {}
     collapsed: frozenset[str] = frozenset()  # Subprocesses drawn without their contents.
+    faces: Mapping[str, Face] = {}
     pools: Sequence[Lane] = ()
     lanes: Sequence[Lane] = ()
     artifacts: Sequence[Artifact] = ()

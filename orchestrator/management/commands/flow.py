@@ -8,7 +8,7 @@ from messaging.refusals import Refusal
 
 # Each is a module in orchestrator/flow_commands, with `add_arguments(parser)` and `run(options, say)`.
 # Its docstring is its help, and `run` gives the exit status.
-VERBS = ["check", "test", "publish", "list", "retire", "schedule"]
+VERBS = ["check", "test", "draw", "publish", "list", "retire", "schedule"]
 
 
 class Command(BaseCommand):
