@@ -39,7 +39,8 @@ class WaitAnswer(Answer):
 
 
 def _show(wait: Wait, found: Diagnosis | None) -> WaitAnswer:
-    why = found and DiagnosisAnswer(found.verdict, found.text, found.message.id if found.message else None)
+    message_id = found.message.id if found and found.message else None
+    why = DiagnosisAnswer(found.verdict, found.text, message_id) if found else None
     return WaitAnswer(wait.id, wait.request_id, wait.kind, wait.name, wait.node, wait.key, wait.since, why)
 
 
