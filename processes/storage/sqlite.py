@@ -92,7 +92,8 @@ def protect() -> None:
         "audit_is_never_changed": f"UPDATE ON {audit}",
         "audit_is_never_deleted": f"DELETE ON {audit}",
         "flow_version_is_never_changed": f"""UPDATE ON {flow} WHEN
-            (NEW.key, NEW.version, NEW.format, NEW.source) != (OLD.key, OLD.version, OLD.format, OLD.source)""",
+            (NEW.key, NEW.version, NEW.format, NEW.source)
+            != (OLD.key, OLD.version, OLD.format, OLD.source)""",
     }
     with connection.cursor() as cursor:
         for name, event in triggers.items():

@@ -100,7 +100,7 @@ def test_a_start_event_takes_its_data_from_the_signal():
 def test_a_throw_wakes_the_waits_of_its_own_request_that_fit_its_key(thrown, declared, heard):
     thrower = ThrowEvent(id="throw", result=broadcast("go", thrown))
     request = Request(catching(signal("go", declared), thrower, flows="start > a > throw"), key="B")
-    assert request.send("a").throws == [Throw(WaitKind.SIGNAL, "go", {}, thrown)]
+    assert request.send("a").throws == [Throw(WaitKind.SIGNAL, "go", {}, thrown, heard=heard)]
     assert request.waiting == ["done" if heard else "catch"]
 
 
