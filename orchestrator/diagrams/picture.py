@@ -111,10 +111,13 @@ def _captions(graph: Graph, plan: Plan, lines: Sequence[Line]) -> Iterator[str]:
 def _figures(graph: Graph, plan: Plan) -> Iterator[Figure]:
     """Outer frames come before inner ones, and events last, since some lie on another node's border."""
     frames = {node.parent for node in graph.nodes.values()} - plan.collapsed
+    hosts = {face_of(graph, node).attached_to for node in graph.nodes.values()}
     seen = [node for node in graph.nodes.values() if node.id in plan.shapes]
     for node in sorted(seen, key=lambda node: (node.tag == "boundaryEvent", len([*graph.outwards(node.id)]))):
         box, label = plan.shapes[node.id], plan.labels.get(node.id)
-        shape = shapes.node_shape(node, box, face_of(graph, node), expanded=node.id in frames)
+        shape = shapes.node_shape(
+            node, box, face_of(graph, node), expanded=node.id in frames, host=node.id in hosts
+        )
         foot = max(bottom(box), bottom(label.box) if label else box.y) + 3
         yield Figure(
             id=node.id,
@@ -122,7 +125,7 @@ def _figures(graph: Graph, plan: Plan) -> Iterator[Figure]:
             description=_description(node),
             markup=shape + (label.markup("caption") if label else ""),
             box=box,
-            foot=(centre(box)[0], box.y - 20 if graph.boundaries[node.id] else foot),
+            foot=(centre(box)[0], box.y - 20 if node.id in hosts else foot),
             frame=node.id in frames,
         )
 

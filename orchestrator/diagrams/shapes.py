@@ -13,12 +13,13 @@ from processes.engine.states import State
 LANE_HEADING = 28
 
 
-def node_shape(node: Node, box: Bounds, face: Face, *, expanded: bool) -> str:
+def node_shape(node: Node, box: Bounds, face: Face, *, expanded: bool, host: bool) -> str:
+    """A `host` keeps its name clear of the boundary events on its bottom border."""
     if isinstance(node, State):
         return _state(node, box)
     if form_of(node) is Form.EVENT:
         return _event(node, box, face)
-    return _gateway(node, box) if form_of(node) is Form.GATEWAY else _activity(node, box, expanded)
+    return _gateway(node, box) if form_of(node) is Form.GATEWAY else _activity(node, box, expanded, host)
 
 
 def _state(state: State, box: Bounds) -> str:
@@ -44,7 +45,7 @@ def _gateway(node: Node, box: Bounds) -> str:
     return diamond + symbol(node.tag, (x, y), weight, min(box.width, box.height) / 48)
 
 
-def _activity(node: Node, box: Bounds, expanded: bool) -> str:
+def _activity(node: Node, box: Bounds, expanded: bool, host: bool) -> str:
     border = "thick" if node.tag == "callActivity" else "dotted" if isinstance(node, EventSubprocess) else ""
     body = svg.rect(f"body {border} {'frame' if expanded else ''}", box, 9)
     if node.tag == "transaction":
@@ -59,7 +60,7 @@ def _activity(node: Node, box: Bounds, expanded: bool) -> str:
         return body + icon
     name, room = node.name.strip() or node.id, grown(box, -4)
     label = fitted(name, room)
-    top, foot = box.y + (20 if icon else 3), bottom(box) - (17 if markers else 3)
+    top, foot = box.y + (20 if icon else 3), bottom(box) - (17 if markers or host else 3)
     if (label.y < top and label.x < box.x + 22) or bottom(label.box) > foot:
         label = fitted(name, Bounds(room.x, top, room.width, foot - top))
     return body + icon + label.markup()

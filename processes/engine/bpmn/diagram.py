@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from processes.engine.bpmn.elements import Element
 from processes.engine.bpmn.scopes import READERS, SUBPROCESSES
-from processes.engine.layout import Artifact, Association, Bounds, Lane, Layout, Point
+from processes.engine.layout import Artifact, Association, Bounds, Face, Lane, Layout, Point
 
 T = TypeVar("T")
 
@@ -56,6 +56,7 @@ class Diagram:
             waypoints=_found({id: _waypoints(each) for id, each in drawn.items()}),
             labels=_found({id: _bounds(each.one("di:BPMNLabel")) for id, each in drawn.items()}),
             collapsed=frozenset(each.id for each in _tagged(shown, *SUBPROCESSES) if self._collapsed(each)),
+            faces={id: _face(each) for id, each in shown.items() if each.tag.endswith("Event")},
             pools=[self._lane(each) for each in _tagged(shown, "participant")],
             lanes=[self._lane(each) for each in _tagged(shown, "lane")],
             artifacts=[self._artifact(each) for each in _tagged(shown, *ARTIFACTS)],
@@ -111,6 +112,19 @@ def _found(values: Mapping[str, T | None]) -> dict[str, T]:
 
 def _reference(element: Element, *attributes: str) -> str:
     return element.get(*attributes).rpartition(":")[2]
+
+
+def _face(event: Element) -> Face:
+    """Reads `attributes` directly, so that drawing one does not count as using it."""
+    symbols = [
+        tag for each in event.children if (tag := each.tag.removesuffix("EventDefinition")) != each.tag
+    ]
+    interrupts = event.attributes.get("cancelActivity") or event.attributes.get("isInterrupting", "")
+    return Face(
+        symbol="multiple" if symbols[1:] else "".join(symbols),
+        attached_to=event.attributes.get("attachedToRef", "").rpartition(":")[2],
+        interrupting=interrupts.lower() not in ("false", "0"),
+    )
 
 
 def _association(element: Element) -> Association:

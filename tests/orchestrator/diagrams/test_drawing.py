@@ -121,6 +121,14 @@ def test_only_an_event_that_does_not_interrupt_has_dashed_rings():
     assert [len(of_class(nodes[id], "dashed")) for id in ("true", "false")] == [0, 2]
 
 
+def test_an_event_that_cannot_run_keeps_its_symbol_and_its_host():
+    event = '<boundaryEvent id="x" attachedToRef="t"><escalationEventDefinition/></boundaryEvent>'
+    nodes = nodes_in(drawn(model(SIMPLE + event)))
+    host = nodes["t"].find("rect")
+    assert of_class(nodes["x"], "symbol")
+    assert float(nodes["x"].find("circle").get("cy")) == float(host.get("y")) + float(host.get("height"))
+
+
 def test_transitions_between_two_states_share_an_arrow_that_names_each():
     picture = drawn(machine(REVIEW))
     assert {"Edit", "Submit [amount < 25] message Paid after 2 days"} <= set(texts_in(picture))
