@@ -4,12 +4,11 @@ Only the job's own row is locked, never its request, so the jobs of one request 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import TypeVar
 from uuid import UUID
 
-from django.db.models import QuerySet
 from django.utils import timezone
 from msgspec import Struct, structs
 
@@ -24,6 +23,8 @@ from processes.engine.actors import Actor, Role
 from processes.engine.errors import StepError
 from processes.engine.stimuli import Cause, Outcome
 from processes.models import Wait
+from processes.models.waits import WaitQuerySet
+from processes.storage import backend
 from processes.transactions import transact
 
 LONGEST_LEASE = timedelta(days=365)
@@ -71,7 +72,7 @@ class Failure(Report, frozen=True):
 R = TypeVar("R", bound=Report)
 
 
-def live(actor: Actor) -> QuerySet[Wait]:
+def live(actor: Actor) -> WaitQuerySet:
     permissions.require(actor, Role.WORK, Role.OPERATE)
     return Wait.objects.live_jobs().filter(scope=actor.scope)
 
@@ -84,30 +85,39 @@ def acquire(actor: Actor, demand: Demand, *, wait: float = 0) -> list[Acquired]:
     """Lease the jobs that have been due longest. If there is none, look again for `wait` seconds."""
     permissions.require(actor, Role.WORK)
     _check_demand(demand)
-    offered = Wait.objects.jobs().filter(scope=actor.scope, name=demand.topic)
-    if demand.job_id:
-        offered = offered.filter(pk=demand.job_id)
-
-    def take(changes: Changes) -> list[Acquired]:
-        taken: list[Acquired] = []
-        wanted = min(demand.limit, inputs.MAX_BATCH)
-        while wanted and (due := list(offered.due(changes.now).unlocked()[:wanted])):
-            usable = _lease_all(changes, due, demand)
-            taken += usable
-            wanted = len(due) - len(usable)  # Others take the places of those that died.
-            changes.flush()
-        return taken
-
     for turn, _ in enumerate(awaiting.polls(wait)):
-        if (not turn or offered.due(timezone.now()).exists()) and (acquired := transact(take)):
+        # Later looks take no lock unless there is a job: on SQLite it would hold up every writer.
+        if turn and not live(actor).filter(name=demand.topic).due(timezone.now()).exists():
+            continue
+        if acquired := transact(lambda changes: _take(changes, actor.scope, demand)):
             return acquired
     return []
+
+
+def _take(changes: Changes, scope: str, demand: Demand) -> list[Acquired]:
+    taken: list[Acquired] = []
+    wanted = min(demand.limit, inputs.MAX_BATCH)
+    while due := _claim(scope, demand, changes.now, wanted):
+        usable = _lease_all(changes, due, demand)
+        taken += usable
+        if not (wanted := len(due) - len(usable)):
+            break
+        changes.flush()  # Others take the places of those that died.
+    return taken
+
+
+def _claim(scope: str, demand: Demand, now: datetime, limit: int) -> list[Wait]:
+    if demand.job_id is None:
+        return backend.claim_jobs(scope, demand.topic, now, limit)
+    return [job for job in backend.lock_jobs(scope, [demand.job_id]) if job.due_at and job.due_at <= now]
 
 
 def _check_demand(demand: Demand) -> None:
     inputs.text(demand.topic, "topic")
     inputs.text(demand.worker, "workerId")
     _check_span(demand.lease, "lockDuration")
+    if not demand.lease:
+        raise Malformed("`lockDuration` must be longer than PT0S.")
     if demand.limit < 1:
         raise Malformed("`numberOfTasks` must be at least 1.")
 
@@ -209,7 +219,7 @@ def release_all(actor: Actor, worker: str) -> None:
     held = live(actor).filter(holder=inputs.text(worker, "workerId"))
 
     def work(changes: Changes) -> None:
-        for job in _locked(held):
+        for job in held.select_for_update(no_key=True).order_by("id"):
             _give_back(changes, job)
 
     transact(work)
@@ -220,11 +230,10 @@ def _take_reports(
 ) -> list[Wait | Refusal]:
     """A lease that has run out still counts, until another worker takes the job."""
     permissions.require(actor, Role.WORK)
-    # By id alone, so that the database never chooses to scan the scope's jobs.
-    named = Wait.objects.filter(pk__in=[report.job_id for report in outcomes.good(reports)])
+    ids = {report.job_id for report in outcomes.good(reports)}
 
     def work(changes: Changes) -> list[Wait | Refusal]:
-        jobs = {job.id: job for job in _locked(named) if job.scope == actor.scope}
+        jobs = {job.id: job for job in backend.lock_jobs(actor.scope, ids)}
 
         def take(report: R) -> Wait:
             inputs.text(report.worker, "workerId")
@@ -243,12 +252,8 @@ def require_held(job: Wait, worker: str) -> None:
         raise Forbidden(f"{worker} does not hold a lock on the requested job.")
 
 
-def _locked(jobs: QuerySet[Wait]) -> Iterable[Wait]:
-    return jobs.select_for_update(no_key=True).order_by("id")
-
-
 def _found(job: Wait | None) -> Wait:
-    if job is None or job.retries is None or job.due_at is None:
+    if job is None or job.due_at is None:
         raise NotFound("There is no such job. It may be finished or dead, or its request may have moved on.")
     return job
 

@@ -39,9 +39,11 @@ def run(options: Options, say: Say) -> int:
 
 
 def _files(path: Path) -> list[Path]:
+    from orchestrator.scenarios import reading
+
     if not path.is_dir():
         return [path]
-    if found := sorted(file for file in path.rglob("*") if file.suffix.lower() in (".yaml", ".yml")):
+    if found := reading.find(path):
         return found
     raise CommandError(f"There is no scenario in {path}. Their names end in .yaml.")
 

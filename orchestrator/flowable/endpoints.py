@@ -2,8 +2,8 @@
 
 import base64
 import logging
+from codecs import BOM_UTF8
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import TypeVar
@@ -16,7 +16,9 @@ from django.http import HttpRequest, HttpResponse
 
 from messaging import codec
 from messaging.refusals import Conflict, Forbidden, Malformed, NotFound, Refusal, TooLarge
-from orchestrator import logs, patience, tokens
+from orchestrator import logs, tokens
+from orchestrator.api import bodies
+from orchestrator.api.problems import MethodNotAllowed, UnsupportedMediaType
 from processes.engine.actors import Actor
 from processes.storage import backend
 
@@ -24,24 +26,15 @@ logger = logging.getLogger(__name__)
 
 Body = TypeVar("Body", bound=msgspec.Struct)
 
-
-class Unsupported(Refusal):
-    """The body is of another content type."""
-
-
-class NotAllowed(Refusal):
-    """The route has other methods."""
-
-
 _ERRORS: Mapping[type[Refusal], tuple[int, str]] = {
     tokens.Unauthenticated: (401, "Unauthorized"),
     tokens.KeysUnavailable: (503, "Service unavailable"),
     Forbidden: (403, "Forbidden"),
     NotFound: (404, "Not found"),
-    NotAllowed: (405, "Method not allowed"),
+    MethodNotAllowed: (405, "Method not allowed"),
     Conflict: (409, "Conflict"),
     TooLarge: (413, "Content is too large"),
-    Unsupported: (415, "Content is not supported"),
+    UnsupportedMediaType: (415, "Content is not supported"),
     Refusal: (400, "Bad request"),
 }
 
@@ -57,21 +50,17 @@ class Call:
 
     def body(self, shape: type[Body]) -> Body:
         # Also keeps a browser that remembers a Basic login from sending another site's form.
-        if self.request.content_type != "application/json":
-            raise Unsupported("Send the body as application/json.")
-        if int(self.request.META.get("CONTENT_LENGTH") or 0) > settings.MAX_BODY_BYTES:
-            raise TooLarge(f"The body is larger than the limit of {settings.MAX_BODY_BYTES >> 20} MiB.")
+        if not bodies.is_json(self.request):
+            raise bodies.unsupported(self.request, bodies.JSON)
+        text = bodies.raw(self.request, settings.MAX_BODY_BYTES).removeprefix(BOM_UTF8)
         try:
-            return msgspec.convert(codec.parse(self.request.body), shape, strict=False)
+            return msgspec.convert(codec.parse(text), shape, strict=False)
         except msgspec.ValidationError as error:
             raise Malformed(f"The body has the wrong form: {error}.") from None
 
-    def patience(self) -> AbstractContextManager[float]:
-        return patience.of(self.request)
-
 
 def endpoint(**methods: Callable[..., codec.Json]) -> Callable[..., HttpResponse]:
-    """A view. Each handler takes the `Call` and the path's parts, and gives JSON, a response, or None for 204."""
+    """A view. A handler takes the `Call` and the path's parts. It gives JSON, a response, or None (204)."""
 
     def view(request: HttpRequest, **parts: str) -> HttpResponse:
         try:
@@ -79,12 +68,12 @@ def endpoint(**methods: Callable[..., codec.Json]) -> Callable[..., HttpResponse
             if not methods:
                 raise NotFound("There is no such route.")
             if request.method not in methods:
-                raise NotAllowed(f"This route takes {' and '.join(methods)}.")
+                raise MethodNotAllowed(f"This route takes {' and '.join(methods)}.")
             result = methods[request.method](call, **parts)
             return result if isinstance(result, HttpResponse) else answer(result)
         except Exception as error:
             response = _failure(error)
-            if isinstance(error, NotAllowed):
+            if isinstance(error, MethodNotAllowed):
                 response["Allow"] = ", ".join(methods)
             return response
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from messaging.codec import Data, Json
 from messaging.refusals import Malformed
-from orchestrator.flowable import lists, values, variables
+from orchestrator.flowable import lists, polling, values, variables
 from orchestrator.flowable.endpoints import Call
 from orchestrator.flowable.variables import Variable
 from processes import graphs, inputs, jobs, outcomes, permissions
@@ -59,7 +59,7 @@ def acquire(call: Call) -> list[Data]:
     if body.scope_type not in (None, "", "bpmn") or body.tenant_id:
         permissions.require(call.actor, Role.WORK)
         return []
-    with call.patience() as seconds:
+    with polling.granted(call.request) as seconds:
         acquired = jobs.acquire(call.actor, demand, wait=seconds)
     base = _base(call)
     return [_job(base, each.job) | {"variables": variables.write(each.variables)} for each in acquired]

@@ -1,5 +1,6 @@
 """From a scenario file to its steps, or to everything that is wrong with it."""
 
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -11,12 +12,26 @@ from messaging import codec
 from orchestrator import flow_files
 from orchestrator.scenarios.steps import VERBS, Action, Advance, Answer, Expect, Scenario, Step
 from processes.engine.findings import Finding
-from processes.engine.schedules import parse_duration
+from processes.engine.schedules import Schedule, parse_duration
 from processes.engine.yaml.loading import Item, load
 from processes.engine.yaml.report import Report, quote, several
 
+_FLOW = re.compile(r"^process:", re.MULTILINE)
 _KEYS = ["models", "steps", "integrations", "now", "description", "source"]
 _OF_AN_INSTANCE = {"waiting", "state", "ended", "variables", "absent", "stuck"}
+
+
+def find(folder: Path) -> list[Path]:
+    """The YAML files at any depth, apart from flows."""
+    files = (file for file in folder.rglob("*") if file.suffix.lower() in (".yaml", ".yml"))
+    return sorted(file for file in files if not _is_flow(file))
+
+
+def _is_flow(file: Path) -> bool:
+    try:
+        return _FLOW.search(file.read_text("utf-8-sig")) is not None
+    except (OSError, ValueError):
+        return False  # Reading it as a scenario says what is wrong.
 
 
 def read(path: Path) -> Scenario | Sequence[Finding]:
@@ -58,7 +73,7 @@ def _step(report: Report, item: Item) -> Step | None:
 
 def _action(report: Report, kind: type[Action], item: Item) -> Action | None:
     if kind is Advance:
-        return Advance(_duration(report, item))
+        return None if _duration(report, item) is None else Advance(Schedule.duration(item.text))
     before = len(report.findings)
     known = {field.encode_name: field for field in structs.fields(kind)}
     given = report.fields(item, list(known), [key for key, field in known.items() if field.required])
@@ -103,12 +118,12 @@ def _answers(report: Report, item: Item) -> list[Answer]:
     return answers or [Answer(None, False)]
 
 
-def _duration(report: Report, item: Item) -> timedelta:
+def _duration(report: Report, item: Item) -> timedelta | None:
     try:
         return parse_duration(item.text)
     except ValueError as error:
         report.error(item, "WP-SHAPE", str(error))
-        return timedelta()
+        return None
 
 
 def _moment(report: Report, item: Item) -> datetime:

@@ -16,6 +16,7 @@ from processes import cases, graphs, work
 from processes.cases import Case
 from processes.engine import interpreter
 from processes.engine.actors import Actor, Role
+from processes.engine.schedules import Schedule
 from processes.models import Execution, Request
 from processes.models.executions import FAILED, IN_DOUBT
 
@@ -23,6 +24,7 @@ TESTER = "tester"
 DIRECTOR = Actor(TESTER, roles=tuple(Role))
 MAX_ROUNDS = 10_000
 _SHOWN = 20
+_LAST_YEAR = 2200
 
 
 class Mismatch(Exception):
@@ -50,8 +52,12 @@ class Stage:
             raise Mismatch(f"No earlier step names an instance `{alias}`. Name one with `as`.")
         return cases.get(DIRECTOR, self.named[alias])
 
-    def advance(self, duration: timedelta) -> None:
-        self._shift(duration)
+    def advance(self, by: Schedule) -> None:
+        """As a timer counts, so that P1M is a month of the calendar."""
+        now = timezone.now()
+        if (then := by.first(now)) is None or then.year > _LAST_YEAR:
+            raise Mismatch(f"The clock cannot go past the year {_LAST_YEAR}.")
+        self._shift(then - now)
         self.settle(with_timers=True)
 
     def settle(self, *, with_timers: bool = False) -> None:
@@ -80,7 +86,7 @@ class Stage:
         troubled = Execution.objects.filter(status__in=[FAILED, IN_DOUBT]).exclude(pk__in=self._failures)
         found = dict(troubled.order_by("id").values_list("id", "error"))
         self._failures |= found.keys()
-        return [(error["code"], _explained(error)) for error in found.values()]
+        return [(error["code"], _explained(error)) for error in found.values() if error]
 
     def whereabouts(self) -> Iterator[str]:
         """A line for each request that has a name or still runs."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from messaging.codec import Data
+from processes.engine.schedules import Schedule
 
 
 class Acting(Struct, frozen=True, kw_only=True):
@@ -58,7 +59,7 @@ class Signal(Throw, frozen=True):
 
 
 class Advance(Struct, frozen=True):
-    by: timedelta
+    by: Schedule
 
 
 class Child(Struct, frozen=True):

@@ -1,6 +1,7 @@
 """What each database's module provides."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import NamedTuple, Protocol
 from uuid import UUID
 
@@ -36,6 +37,12 @@ class Storage(Protocol):
 
     def claim(self, limit: int) -> list[UUID]:
         """Lock the requests of the oldest executions that can run; one id for each execution."""
+
+    def claim_jobs(self, scope: str, topic: str, now: datetime, limit: int) -> list[Wait]:
+        """Lock the jobs that have been due longest, passing over those that another transaction has."""
+
+    def lock_jobs(self, scope: str, ids: Collection[UUID]) -> list[Wait]:
+        """Lock, in id order, those of the waits that are jobs of this scope."""
 
     def before_start(
         self, flows: Collection[str], scope: str, owner: str, keys: Collection[str]

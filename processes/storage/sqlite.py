@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
 from uuid import UUID
 
 from django.db import OperationalError, connection
@@ -47,6 +48,15 @@ def claim(limit: int) -> list[UUID]:
     calling = Execution.objects.filter(request=OuterRef("request"), status__in=CALLING)
     ready = Execution.objects.filter(~Exists(calling), status=PENDING).order_by("id")
     return list(ready.values_list("request", flat=True)[:limit])
+
+
+def claim_jobs(scope: str, topic: str, now: datetime, limit: int) -> list[Wait]:
+    return list(Wait.objects.jobs().filter(scope=scope, name=topic).due(now)[:limit])
+
+
+def lock_jobs(scope: str, ids: Collection[UUID]) -> list[Wait]:
+    # By id alone: given the scope, SQLite may choose to scan it.
+    return [wait for wait in Wait.objects.filter(pk__in=ids) if (wait.scope, wait.kind) == (scope, "job")]
 
 
 def before_start(

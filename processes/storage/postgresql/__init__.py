@@ -9,14 +9,16 @@ from psycopg.errors import DeadlockDetected, ProgramLimitExceeded, UniqueViolati
 from messaging import codec
 from processes.models import AuditEntry, Flow
 from processes.storage.postgresql.doorbell import ring, rings
-from processes.storage.postgresql.statements import before_start, claim, read, write
+from processes.storage.postgresql.statements import before_start, claim, claim_jobs, lock_jobs, read, write
 
 __all__ = [
     "before_start",
     "claim",
+    "claim_jobs",
     "data_equals",
     "is_lost_race",
     "is_outage",
+    "lock_jobs",
     "protect",
     "read",
     "ring",

@@ -49,6 +49,21 @@ _CLAIM = f"""
         LIMIT $1::int))
 """
 
+_CLAIM_JOBS = """
+    SELECT to_json(ARRAY(
+        SELECT w FROM processes_wait w
+        WHERE kind = 'job' AND scope = $1::text AND name = $2::text AND due_at <= $3::timestamptz
+        ORDER BY due_at LIMIT $4::int FOR NO KEY UPDATE SKIP LOCKED))
+"""
+
+# IS NOT DISTINCT FROM keeps the planner from scanning the scope's jobs.
+_LOCK_JOBS = """
+    SELECT to_json(ARRAY(
+        SELECT w FROM processes_wait w
+        WHERE id = ANY($2::uuid[]) AND (kind, scope) IS NOT DISTINCT FROM ('job', $1::text)
+        ORDER BY id FOR NO KEY UPDATE))
+"""
+
 _BEFORE_START = """
     SELECT json_build_array(
         (SELECT coalesce(json_object_agg(key, id), '{}') FROM processes_flow
@@ -72,6 +87,7 @@ def _columns(model: type[Row]) -> Any:
 
 _READ_MODELS = (Request, Wait, Execution)
 _rows = codec.decoder(tuple[*(list[_columns(model)] for model in _READ_MODELS)])  # type: ignore[misc]
+_waits = codec.decoder(list[_columns(Wait)])  # type: ignore[misc]
 _ids = codec.decoder(list[UUID])
 _by_key = codec.decoder(tuple[dict[str, UUID], dict[str, UUID]])
 # The one value in a row's `__dict__` that is not JSON is Django's `_state`, which no column reads.
@@ -88,6 +104,15 @@ def read(wanted: Wanted, *, lock: bool) -> Rows:
 
 def claim(limit: int) -> list[UUID]:
     return cast(list[UUID], _ids(run((_CLAIM, [b"%d" % limit]))))
+
+
+def claim_jobs(scope: str, topic: str, now: datetime, limit: int) -> list[Wait]:
+    values = [scope.encode(), topic.encode(), now.isoformat().encode(), b"%d" % limit]
+    return [*map(Wait.wrap, _waits(run((_CLAIM_JOBS, values))))]
+
+
+def lock_jobs(scope: str, ids: Collection[UUID]) -> list[Wait]:
+    return [*map(Wait.wrap, _waits(run((_LOCK_JOBS, [scope.encode(), _array(ids)]))))]
 
 
 def before_start(
