@@ -2,6 +2,7 @@
 
 import logging
 import re
+from datetime import datetime
 from http import HTTPStatus
 from uuid import UUID
 
@@ -79,6 +80,7 @@ class Problem(Answer):
     current_status: str | UnsetType = UNSET
     allowed_events: list[str] | UnsetType = UNSET
     execution_id: UUID | UnsetType = UNSET
+    held_until: datetime | UnsetType = UNSET
     errors: list[Violation] | UnsetType = UNSET
     findings: list[Finding] | UnsetType = UNSET
     message_id: UUID | UnsetType = UNSET

@@ -29,6 +29,7 @@ _ENDPOINTS = {
     "messages/<id>": messages.OneMessage,
     "messages/<id>/redeliveries": messages.Redeliveries,
     "waits": waits.Waits,
+    "waits/<id>/retry": waits.Retry,
     "flows": flows.Flows,
     "flows/<id>": flows.OneFlow,
     "flows/<id>/retire": flows.Retire,

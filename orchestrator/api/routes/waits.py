@@ -10,8 +10,9 @@ from msgspec import UNSET, UnsetType
 from orchestrator.api.data_filters import DataFilter
 from orchestrator.api.endpoints import Endpoint, operation
 from orchestrator.api.lists import DataQuery, Page, Window, narrow
+from orchestrator.api.routes.executions import ReasonBody
 from orchestrator.api.shapes import Answer, respond
-from processes import diagnosis
+from processes import diagnosis, repairs
 from processes.diagnosis import Diagnosis, Verdict
 from processes.engine.decisions import WaitKind
 from processes.models import Wait
@@ -76,3 +77,13 @@ class Waits(Endpoint):
         matching = data.confirm(wait.request_id for wait in window.rows)
         waits = [wait for wait in window.rows if wait.request_id in matching]
         return respond(window.page(map(_show, waits, diagnosis.diagnose(waits))))
+
+
+class Retry(Endpoint):
+    @operation("retryJob", {202: WaitAnswer}, refuses=[403, 409])
+    def post(self, id: UUID, body: ReasonBody) -> HttpResponse:
+        """Offer a job to workers again, with all its retries.
+
+        Needs `waypost:operate`.
+        """
+        return respond(_show(repairs.retry_job(self.actor, id, body.reason), None), 202)

@@ -4,7 +4,10 @@ from itertools import count
 import pytest
 
 from orchestrator import tokens
-from tests.flows import OWNER
+from processes import api
+from tests.flows import OWNER, SENDER
+from tests.orchestrator.api.stories import payment
+from tests.workers import publish_packing
 
 _keys = count()
 
@@ -63,3 +66,21 @@ def refused():
         return problem
 
     return check
+
+
+@pytest.fixture
+def ids(db, receiver):
+    """One thing of each kind, all OWNER's or in OWNER's scope."""
+    receiver.register()
+    case, call = payment()
+    message = api.send_signal(SENDER, "Hello").message
+    publish_packing()
+    request, [job] = case.request, api.start(OWNER, "packing").waits
+    return {
+        "request": request.id,
+        "flow": request.flow_id,
+        "execution": call.execution_id,
+        "call": call.id,
+        "job": job.id,
+        "message": message.id,
+    }

@@ -1,5 +1,7 @@
 """Flows and situations that several of the API's tests need."""
 
+from django.urls import get_resolver
+
 from messaging.models import OutboxMessage
 from messaging.relay import Relay
 from orchestrator.refusal_rules import compile_rule
@@ -69,3 +71,13 @@ def send_calls():
     finally:
         relay.close()
     api.drain()
+
+
+def served_routes():
+    """Each as `GET /requests/{id}`."""
+    entries = [entry for entry in get_resolver().url_patterns if str(entry.pattern).startswith("api/v1/")]
+    return {
+        f"{method} {entry.pattern}".replace("api/v1", "").replace("<", "{").replace(">", "}")
+        for entry in entries
+        for method in entry.callback.cls().allowed_methods
+    }

@@ -5,13 +5,11 @@ import re
 from typing import NamedTuple
 
 import pytest
-from django.urls import get_resolver
 
-from processes import api
 from processes.engine.actors import Actor, Role
 from processes.models import AuditEntry
-from tests.flows import CLAIM, OWNER, SENDER
-from tests.orchestrator.api.stories import payment
+from tests.flows import CLAIM, OWNER
+from tests.orchestrator.api.stories import served_routes
 
 WHY = {"reason": "Because"}
 EVENT = {"event": "Pay"}
@@ -56,6 +54,7 @@ ROUTES = [
         "POST /messages/{message}/redeliveries", Role.OPERATE, MISSING, WHY | {"requestIds": ["{request}"]}
     ),
     Route("GET /waits", None, FILTERED),
+    Route("POST /waits/{job}/retry", Role.OPERATE, MISSING, WHY),
     Route("POST /flows", Role.DEPLOY, OPEN, {"source": CLAIM}),
     Route("GET /flows", None, OPEN),
     Route("GET /flows/{flow}", None, OPEN),
@@ -66,22 +65,6 @@ ROUTES = [
     Route("POST /calls/{call}/reconcile", Role.OPERATE, MISSING, WHY | {"happened": True}),
     Route("POST /calls/{call}/discard", Role.OPERATE, MISSING, WHY),
 ]
-
-
-@pytest.fixture
-def ids(db, receiver):
-    """One thing of each kind, all OWNER's or in OWNER's scope."""
-    receiver.register()
-    case, call = payment()
-    message = api.send_signal(SENDER, "Hello").message
-    request = case.request
-    return {
-        "request": request.id,
-        "flow": request.flow_id,
-        "execution": call.execution_id,
-        "call": call.id,
-        "message": message.id,
-    }
 
 
 @pytest.fixture
@@ -103,14 +86,7 @@ def attempt(caller, ids):
 
 
 def test_the_table_has_every_route():
-    served = {
-        f"{method} /{re.sub('<.+?>', '{}', str(entry.pattern).removeprefix('api/v1/'))}"
-        for entry in get_resolver().url_patterns
-        if str(entry.pattern).startswith("api/v1/")
-        for method in entry.callback.cls().allowed_methods
-    }
-
-    assert {re.sub("{.+?}", "{}", route.call) for route in ROUTES} == served
+    assert {re.sub("{.+?}", "{id}", route.call) for route in ROUTES} == served_routes()
 
 
 @pytest.mark.parametrize("route", ROUTES, ids=lambda route: route.call)
