@@ -1,21 +1,31 @@
 """Storage on SQLite. A transaction holds the whole database, so it needs no row locks."""
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from uuid import UUID
 
 from django.db import OperationalError, connection
-from django.db.models import BooleanField, Exists, F, Func, OuterRef, Q, Value, Window
-from django.db.models.functions import RowNumber
+from django.db.models import BooleanField, Exists, F, Func, OuterRef, Q, Value
 
 from messaging import codec
 from processes import addresses
 from processes.models import AuditEntry, Execution, Flow, Request, Wait
-from processes.models.executions import CALLING, PENDING
+from processes.models.executions import CALLING, PENDING, UNFINISHED
 from processes.storage.interface import Rows, Wanted, Writes
 
 _POLL_SECONDS = 0.02
+
+# Written out, because the ORM takes several times longer to build these than SQLite takes to answer them.
+_LISTED = "IN (SELECT value FROM json_each(%s))"
+_REQUESTS = f"SELECT * FROM processes_request WHERE id {_LISTED}"
+_WAITS = f"SELECT * FROM processes_wait WHERE request_id {_LISTED} AND branch = 0"
+_REPLAYS = f"SELECT * FROM processes_execution WHERE request_id {_LISTED} AND idempotency_key {_LISTED}"
+_MAILBOXES = f"""
+    SELECT e.* FROM json_each(%s) r CROSS JOIN processes_execution e ON e.id IN (
+        SELECT id FROM processes_execution
+        WHERE request_id = r.value AND status IN {tuple(map(str, UNFINISHED))} ORDER BY queued, id LIMIT %s)
+"""
 
 
 def read(wanted: Wanted, *, lock: bool) -> Rows:
@@ -31,17 +41,18 @@ def read(wanted: Wanted, *, lock: bool) -> Rows:
 
 
 def _read(wanted: Wanted) -> Rows:
-    requests = [row for row in Request.objects.filter(pk__in=wanted.ids) if wanted.scope in (None, row.scope)]
-    executions = Execution.objects.filter(request__in=requests)
-    found: list[Execution] = []
-    if len(requests) > 1:
-        place = Window(RowNumber(), partition_by="request", order_by=["queued", "id"])
-        found += executions.unfinished().annotate(place=place).filter(place__lte=wanted.depth)
-    else:  # A window costs the ORM more than all the rest.
-        found += executions.unfinished().in_turn()[: wanted.depth]
+    named = Request.objects.raw(_REQUESTS, [_list(wanted.ids)])
+    requests = [row for row in named if wanted.scope in (None, row.scope)]
+    ids = _list(row.id for row in requests)
+    found = list(Execution.objects.raw(_MAILBOXES, [ids, wanted.depth]))
     if wanted.keys:
-        found += executions.filter(idempotency_key__in={key for _, key in wanted.keys})
-    return Rows(requests, list(Wait.objects.filter(request__in=requests, branch=0)), found)
+        keys = codec.encode([key for _, key in wanted.keys]).decode()
+        found += Execution.objects.raw(_REPLAYS, [ids, keys])
+    return Rows(requests, list(Wait.objects.raw(_WAITS, [ids])), found)
+
+
+def _list(ids: Iterable[UUID]) -> str:
+    return codec.encode([each.hex for each in ids]).decode()
 
 
 def claim(limit: int) -> list[UUID]:
