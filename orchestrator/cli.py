@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from collections.abc import Sequence
 
 import django
 from django.core.exceptions import ImproperlyConfigured
@@ -10,11 +11,12 @@ from django.core.management import CommandError, ManagementUtility, get_commands
 from django.db import OperationalError
 
 from orchestrator import __version__, database
+from orchestrator.demo import folder as demo_folder
 
 logger = logging.getLogger(__name__)
 
 # These need no database, bring their own, or manage the schema. Before any other, the database is prepared.
-_UNPREPARED = ("check", "demo", "flow check", "flow diff", "flow test", "spectacular", "token")
+_UNPREPARED = ("backup", "check", "demo", "flow check", "flow diff", "flow draw", "flow test", "spectacular", "token")
 _SCHEMA = ("dbshell", "makemigrations", "migrate", "showmigrations", "sqlmigrate")
 _LONG_RUNNING = ("serve", "worker")
 _THROWAWAY = {"DATABASE_URL": "sqlite:///:memory:", "WAYPOST_INTEGRATIONS": "", "WORKER_ENABLED": "true"}
@@ -40,21 +42,28 @@ class Waypost(ManagementUtility):
 
 
 def main() -> None:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "orchestrator.settings")
     if sys.argv[1:] in (["version"], ["--version"]):
         print(__version__)
         return
     if sys.argv[1:3] == ["flow", "test"]:
         os.environ.update(_THROWAWAY)
-    try:
-        django.setup()
-        _prepare_for(sys.argv[1:])
-    except (CommandError, ImproperlyConfigured, OSError) as error:
-        sys.exit(f"Error: {error}")
+    if sys.argv[1:2] == ["demo"]:
+        os.environ.update(demo_folder.variables())
+    set_up(sys.argv[1:])
     Waypost().execute()
 
 
-def _prepare_for(arguments: list[str]) -> None:
+def set_up(arguments: Sequence[str] = ()) -> None:
+    """Start Django, and prepare the database if that command needs it. Exits if either cannot be done."""
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "orchestrator.settings")
+    try:
+        django.setup()
+        _prepare_for(arguments)
+    except (CommandError, ImproperlyConfigured, OSError) as error:
+        sys.exit(f"Error: {error}")
+
+
+def _prepare_for(arguments: Sequence[str]) -> None:
     if not arguments or arguments[0] not in get_commands() or {"-h", "--help"} & set(arguments):
         return
     command = arguments[0]

@@ -8,6 +8,12 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from orchestrator import environment
+
+
+def folder() -> Path:
+    return Path(environment.text("WAYPOST_HOME", "~/.waypost")).expanduser().absolute()
+
 
 def create(home: Path) -> None:
     home.mkdir(mode=0o700, parents=True, exist_ok=True)

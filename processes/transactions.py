@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from django.db import Error, connections, transaction
 
+from messaging import broker
 from processes import applying, throwing
 from processes.changes import Changes
 from processes.storage import backend
@@ -35,6 +36,7 @@ def transact(work: Callable[[Changes], T]) -> T:
                 changes.flush(commit=outermost)
                 if changes.leaves_work:
                     database.on_commit(backend.ring)
+                    database.on_commit(broker.ring)
             return result
         except Error as error:
             tries_left -= 1

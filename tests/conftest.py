@@ -9,6 +9,7 @@ pytest_plugins = [
     "tests.needs",
     "tests.receivers",
     "tests.servers",
+    "tests.cluster",
 ]
 
 hypothesis.settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)

@@ -1,4 +1,3 @@
-import logging
 import signal
 import threading
 from typing import Any
@@ -20,5 +19,5 @@ class Command(BaseCommand):
         for number in (signal.SIGTERM, signal.SIGINT):
             # From another thread: the handler may have interrupted this one inside the events that `stop` sets.
             signal.signal(number, lambda *_: threading.Thread(target=worker.stop).start())
-        logging.getLogger(__name__).info("The worker has started")
+        worker.listen()
         worker.run()

@@ -1,0 +1,61 @@
+# Waypost in production, behind your proxy. docs/deployment.md explains it, and the .env that it needs.
+name: waypost
+
+x-waypost: &waypost
+  build: .
+  restart: unless-stopped
+  init: true
+  depends_on:
+    postgres: {condition: service_healthy}
+
+x-settings: &settings
+  DATABASE_URL: postgres://waypost:${POSTGRES_PASSWORD:?set it in .env}@postgres/waypost
+  CELERY_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis/0
+  SECRET_KEY: ${SECRET_KEY:?set it in .env}
+  WAYPOST_INTEGRATIONS: ${WAYPOST_INTEGRATIONS:-}
+
+services:
+  web:
+    <<: *waypost
+    environment:
+      <<: *settings
+      WORKER_ENABLED: "false"
+      WAYPOST_URL: ${WAYPOST_URL:?set it in .env}
+      JWT_JWKS_URL: ${JWT_JWKS_URL:?set it in .env}
+      JWT_ISSUER: ${JWT_ISSUER:?set it in .env}
+      JWT_AUDIENCE: ${JWT_AUDIENCE:?set it in .env}
+    ports: ["127.0.0.1:8000:8000"]
+    stop_grace_period: 30s
+
+  worker:
+    <<: *waypost
+    entrypoint: [celery, -A, orchestrator]
+    command: [worker, --concurrency, "2"]
+    environment: *settings
+    env_file:
+      - {path: secrets.env, required: false} # WAYPOST_SECRET_*, which only workers need.
+    deploy: {replicas: 2}
+    healthcheck: {disable: true} # The image's check is for the web server.
+    stop_grace_period: 60s # Longer than any integration's timeout.
+
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    command: [postgres, -c, max_connections=200]
+    environment:
+      POSTGRES_USER: waypost
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+    volumes: ["database:/var/lib/postgresql/data"]
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, waypost]
+      interval: 2s
+      retries: 30
+
+  redis:
+    image: redis:7
+    restart: unless-stopped
+    # It holds only wake-ups, so it needs no disk.
+    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?set it in .env}"]
+
+volumes:
+  database:
