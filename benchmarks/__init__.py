@@ -1,0 +1,1 @@
+"""Waypost timed beside its peers. README.md has the method."""

@@ -1,0 +1,1 @@
+"""django-viewflow, whose flows must live in an installed app."""

@@ -1,0 +1,110 @@
+"""Finding and timing the back office's pages and the API's lists, through Django's whole stack."""
+
+import html
+import logging
+import re
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+from urllib.parse import urljoin
+
+from django.contrib.auth.models import User
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.urls import URLPattern, URLResolver, get_resolver
+
+from benchmarks.drivers.waypost import ACTOR
+from benchmarks.harness.bench import expect
+from orchestrator import tokens
+from processes.models import Request
+
+_PLACES = re.compile(r"/(admin/(?!auth/|log|password|jsi18n)|api/v1/|process-api/|external-job-api/|metrics)")
+_LINK = re.compile(r'href="([/?][^"#]*)')
+_VARIABLE = re.compile(r"(?<=[/=])[^/&?=]*\d\d[^/&?]*|(?<==)\d+")  # Ids, keys, numbers and times.
+_MOST_PAGES = 250
+
+# What people type, and so no link leads to. A filter that matches nothing has the most rows to read.
+_TYPED = [
+    "/admin/search/?q={key}",
+    "/admin/search/?q=nothing",
+    "/api/v1/requests/{id}",
+    "/api/v1/requests/{id}/audit",
+    "/api/v1/requests?businessKey={key}",
+    "/api/v1/requests?flow=Order&status=ACTIVE",
+    "/api/v1/requests?flow=Packing",
+    "/api/v1/requests?status=CANCELLED",
+    "/api/v1/requests?state=lapsed",
+    "/api/v1/requests?data.amount=480",
+    "/api/v1/requests?data.note=nothing",
+    "/api/v1/waits?stuck=true",
+    "/api/v1/waits?stuck=true&flow=Listener",
+    "/api/v1/waits?name=nothing",
+    "/api/v1/messages?key={key}",
+    "/api/v1/executions?status=FAILED",
+    "/api/v1/executions?status=CANCELLED",
+    "/api/v1/calls?status=DEAD_LETTER",
+]
+
+logging.getLogger("django.request").setLevel(logging.ERROR)  # Routes that take no GET are tried too.
+
+
+@cache
+def browser() -> Client:
+    token = tokens.issue(ACTOR.subject, ACTOR.scope, list(ACTOR.roles))
+    client = Client(headers={"Host": "localhost", "Authorization": f"Bearer {token}"})
+    user, _ = User.objects.get_or_create(username="bench", is_staff=True, is_superuser=True)
+    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+    return client
+
+
+def discover() -> dict[str, str]:
+    """An address for each kind of page: the routes without parameters, and wherever their links lead."""
+    request = Request.objects.filter(state="unpaid").latest("id")
+    typed = [url.format(id=request.id, key=request.business_key) for url in _TYPED]
+    queue = deque([*_plain_routes(get_resolver().url_patterns), *typed])
+    pages: dict[str, str] = {}
+    tried = set()
+    while queue and len(pages) < _MOST_PAGES:
+        url = queue.popleft()
+        if (name := _VARIABLE.sub("…", url)) in tried or not _PLACES.match(url):
+            continue
+        tried.add(name)
+        response = browser().get(url)
+        if url in typed:
+            expect(response.status_code, 200, url)
+        if response.status_code == 200 and not response.streaming:
+            pages[name] = url
+            queue += [urljoin(url, html.unescape(link)) for link in _LINK.findall(response.text)]
+    return pages
+
+
+def _plain_routes(patterns: Iterable[URLPattern | URLResolver], prefix: str = "/") -> Iterator[str]:
+    for pattern in patterns:
+        route = prefix + str(pattern.pattern)
+        if isinstance(pattern, URLResolver):
+            yield from _plain_routes(pattern.url_patterns, route)
+        elif re.fullmatch(r"[\w/-]*", route):
+            yield route
+
+
+def milliseconds(pages: dict[str, str]) -> dict[str, float]:
+    return {name: _milliseconds(url) for name, url in pages.items()}
+
+
+def _milliseconds(url: str) -> float:
+    began = time.perf_counter()
+    response: Any = browser().get(url)
+    expect(response.status_code, 200, url)
+    return 1000 * (time.perf_counter() - began)
+
+
+def queries(pages: dict[str, str]) -> dict[str, int]:
+    counts = {}
+    for name, url in pages.items():
+        with CaptureQueriesContext(connection) as captured:
+            browser().get(url)
+        counts[name] = len(captured)
+    return counts

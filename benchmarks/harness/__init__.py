@@ -1,0 +1,1 @@
+"""What every workload needs: databases, processes, rounds and the report."""

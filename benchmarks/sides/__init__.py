@@ -1,0 +1,1 @@
+"""Each system under test, installed and started in its best configuration."""

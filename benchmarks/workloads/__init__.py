@@ -1,0 +1,21 @@
+"""Every workload, by the name that `scripts/bench` takes. Its docstring is its line in the help."""
+
+from collections.abc import Callable, Iterator
+
+from benchmarks.harness.bench import Bench
+from benchmarks.harness.results import Result
+from benchmarks.workloads import back_office, extras, fan_out, goods_receipt, http, lifecycle, memory, outbox
+
+WORKLOADS: dict[str, Callable[[Bench], Iterator[Result]]] = {
+    "lifecycle": lifecycle.one_by_one,
+    "lifecycle-batch": lifecycle.batched,
+    "lifecycle-http": http.throughput,
+    "latency": http.latency,
+    "fan-out": fan_out.run,
+    "goods-receipt": goods_receipt.run,
+    "outbox": outbox.run,
+    "multi-instance": extras.multi_instance,
+    "memory": memory.run,
+    "back-office": back_office.run,
+    "extras": extras.run,
+}

@@ -1,0 +1,44 @@
+"""Pages and lists must cost the same at any size."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from functools import partial
+from statistics import median
+
+from benchmarks.harness.bench import Bench, expect, say
+from benchmarks.harness.results import Result
+from benchmarks.harness.rounds import against_itself
+from benchmarks.sides import histories
+
+_SHOWN = 5
+
+
+def run(bench: Bench) -> Iterator[Result]:
+    """Every admin page and API list, at 10,000 and at 1,000,000 requests"""
+    small, large = bench.shared(histories.busy)
+    peer = f"itself at {histories.size(small):,}"
+    with small.crew("pages") as at_small, large.crew("pages") as at_large:
+        pages = {name: url for name, url in at_small.first("discover").items() if bench.only in name}
+        expect(bool(pages), True, "A page of that name")
+        queries = at_large.first("queries", pages)  # This also warms it, as discovery warmed the other.
+        sides = [nullcontext(partial(crew.first, "milliseconds", pages)) for crew in (at_large, at_small)]
+        results = sorted(against_itself(bench, sides[0], sides[1], peer, "ms", target=0.5), key=_time)
+    for result in results:
+        say(
+            f"  {median(result.theirs):6.0f} ->{_time(result):6.0f} ms {queries[result.case]:4} queries  {result.case}"
+        )
+    entries = large.database.run("SELECT count(*) FROM processes_auditentry")
+    bench.remark(
+        f"back-office timed {len(pages)} pages at {histories.size(large):,} requests and {entries:,} audit entries."
+        f" Their median is {_time(results[len(results) // 2]):.0f} ms. The slowest and the most slowed are shown."
+    )
+    yield from _notable(results)
+
+
+def _time(result: Result) -> float:
+    return median(result.ours)
+
+
+def _notable(by_time: Sequence[Result]) -> list[Result]:
+    most_slowed = sorted(by_time, key=lambda result: result.advantage or 0)[:_SHOWN]
+    return [result for result in reversed(by_time) if result in most_slowed or result in by_time[-_SHOWN:]]

@@ -1,0 +1,41 @@
+"""A request's whole life, called in the engine's own processes."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from benchmarks.flows import BATCH
+from benchmarks.harness.bench import PROCESSES, Bench
+from benchmarks.harness.results import Result
+from benchmarks.harness.rounds import Round, race, seconds
+from benchmarks.sides import libraries, waypost
+from benchmarks.sides.libraries import Engine
+
+
+def one_by_one(bench: Bench) -> Iterator[Result]:
+    """Start, three events, end: one in-process call each"""
+    return _race(bench, "lifecycles", bench.size(2000, quick=400))
+
+
+def batched(bench: Bench) -> Iterator[Result]:
+    """The same, 100 to a call"""
+    return _race(bench, "batches", bench.size(2000, quick=400))
+
+
+def _race(bench: Bench, call: str, count: int) -> Iterator[Result]:
+    peers = {name: side(libraries.engine(bench, name), call, count) for name in libraries.DRIVERS}
+    return race(bench, side(waypost.engine(bench), call, count), peers, "lifecycles/s", target=2)
+
+
+@contextmanager
+def side(opening: AbstractContextManager[Engine], call: str, count: int) -> Iterator[Round]:
+    share = max(count // PROCESSES, 1)
+    with opening as engine:
+        for _ in range(2):  # The second time, with statistics.
+            engine.crew.each(call, min(share, BATCH // 2))
+            engine.database.analyze()
+
+        def one_round() -> dict[str, float]:
+            with engine.ending(share * PROCESSES):
+                return {f"{PROCESSES} processes": share * PROCESSES / seconds(engine.crew.each, call, share)}
+
+        yield one_round
