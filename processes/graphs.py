@@ -6,7 +6,7 @@ from uuid import UUID
 from msgspec import Struct
 
 from processes.engine.graph import Graph
-from processes.engine.reading import Format, read
+from processes.engine.reading import Format, compile_file
 from processes.models import Flow
 
 
@@ -20,5 +20,5 @@ class Version(Struct, frozen=True):
 @lru_cache(maxsize=1024)
 def version(flow_id: UUID) -> Version:
     flow = Flow.objects.get(pk=flow_id)
-    graphs = {graph.key: graph for graph in read(bytes(flow.source), Format(flow.format)).graphs}
+    graphs = {graph.key: graph for graph in compile_file(bytes(flow.source), Format(flow.format)).graphs}
     return Version(flow.id, flow.key, flow.version, graphs[flow.key])

@@ -138,11 +138,19 @@ class Graph:
     def _upstream(self) -> dict[str, Collection[str]]:
         return {}
 
+    def waiting_place(self, node: str) -> str:
+        """Where a token stands while it waits for a node: at the event gateway that leads to it, if any."""
+        sources = [self.nodes[flow.source] for flow in self.incoming[node]]
+        return sources[0].id if len(sources) == 1 and isinstance(sources[0], EventGateway) else node
+
     def has_deadline(self, node: str) -> bool:
-        """Whether a timer runs while a token waits here: on the node, behind it, or on a scope around it."""
+        """Whether a timer runs while a token waits here: on the node, behind it, or on a scope around it.
+
+        A state's timer that never leaves the state is a reminder, and no deadline.
+        """
         here = self.nodes[node]
         if isinstance(here, State):
-            return any(isinstance(exit.trigger, Timer) for exit in here.exits)
+            return any(isinstance(exit.trigger, Timer) and exit.leaves for exit in here.exits)
         events: list[CatchEvent | BoundaryEvent | StartEvent] = []
         if isinstance(here, EventGateway):
             targets = (self.nodes[flow.target] for flow in self.outgoing[node])

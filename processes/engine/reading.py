@@ -37,6 +37,10 @@ class Reading(Struct, frozen=True):
         return all(finding.severity is not Severity.ERROR for finding in self.findings)
 
 
+def is_flow_file(filename: str) -> bool:
+    return PurePath(filename).suffix.lower() in _ENDINGS
+
+
 def format_of(filename: str | PurePath) -> Format:
     try:
         return _ENDINGS[PurePath(filename).suffix.lower()]
@@ -45,6 +49,15 @@ def format_of(filename: str | PurePath) -> Format:
 
 
 def read(source: bytes, format: Format) -> Reading:
+    """For a flow's author: the file's own findings, and the warnings that its graphs give."""
+    from processes.engine.checks import check
+
+    reading = compile_file(source, format)
+    return Reading(reading.graphs, sorted({*reading.findings, *check(reading.graphs)}))
+
+
+def compile_file(source: bytes, format: Format) -> Reading:
+    """For running a stored flow, which no later check may keep from opening."""
     if len(source) > MAX_FILE_BYTES:
         return Reading(
             (), [Finding(1, "WP-TOO-LARGE", "The file is larger than the limit of 5 MiB. Split the flow.")]

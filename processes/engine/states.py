@@ -48,6 +48,11 @@ class Exit(Struct, frozen=True):
     trigger: ClientEvent | Listener | Timer
     transitions: Sequence[Transition]
 
+    @property
+    def leaves(self) -> bool:
+        """Whether it can lead to another state."""
+        return any(each.target != each.source for each in _with_sequels(self.transitions))
+
 
 class State(Node, frozen=True, kw_only=True):
     """Its id is its name in the file."""

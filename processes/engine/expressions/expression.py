@@ -1,7 +1,7 @@
 """A compiled expression, and the three ways to make one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -27,6 +27,7 @@ class Expression:
     paths: tuple[Path, ...] = ()
     tree: Node | None = field(default=None, compare=False, repr=False)  # None if it is made of parts.
     parts: Sequence["Expression"] = field(default=(), compare=False, repr=False)  # Whose texts it joins.
+    members: Mapping[str | int, "Expression"] = field(default_factory=dict, compare=False, repr=False)
 
     def __call__(self, names: Names) -> Json:
         return self.run(names)
@@ -91,11 +92,17 @@ def compose(value: Json) -> Expression:
             f"{{{source}}}",
             lambda names: {key: part.run(names) for key, part in fields.items()},
             _paths(list(fields.values())),
+            members=dict(fields.items()),
         )
     if isinstance(value, list):
         items = [compose(part) for part in value]
         source = ", ".join(part.source for part in items)
-        return Expression(f"[{source}]", lambda names: [part.run(names) for part in items], _paths(items))
+        return Expression(
+            f"[{source}]",
+            lambda names: [part.run(names) for part in items],
+            _paths(items),
+            members=dict(enumerate(items)),
+        )
     return Expression("null" if value is None else as_text(value), lambda names: value, (), Literal(value))
 
 

@@ -149,19 +149,21 @@ class Machine(Router):
         self._close_all()
         self.state = state
         self.path.append(state.id)
-        if self.graph.offers[state.id]:
-            audience, stuck_after = self.graph.audiences[state.id], patience(state.stuck_after)
-            self.open.append(
-                self.waits.open(
-                    WaitKind.PERSON, state.id, state.id, stuck_after=stuck_after, audience=audience
-                )
-            )
+        self._ask_person()
         for position, exit in enumerate(state.exits):
             if isinstance(exit.trigger, Listener):
                 self._listen(exit.trigger, position, self._names())
             elif isinstance(exit.trigger, Timer):
                 self._arm(first_due(exit.trigger, self._names(), self.now), position)
         self._emit_all(state.emits, "")
+
+    def _ask_person(self) -> None:
+        state = self.state.id
+        if self.graph.offers[state]:
+            audience, stuck_after = self.graph.audiences[state], patience(self.state.stuck_after)
+            self.open.append(
+                self.waits.open(WaitKind.PERSON, state, state, stuck_after=stuck_after, audience=audience)
+            )
 
     def _listen(self, listener: Listener, position: int, names: Data) -> None:
         default = None if self.graph.has_deadline(self.state.id) else UNHEARD_AFTER

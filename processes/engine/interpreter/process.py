@@ -31,7 +31,7 @@ def step(run: Run, stimulus: Stimulus) -> Advance:
         for token, wait in admit(run, stimulus):
             _answer(run, token, wait, stimulus)
     settle(run)
-    return _advance(run, stimulus.name if stimulus.cause is Cause.EVENT else "")
+    return conclude(run, stimulus.name if stimulus.cause is Cause.EVENT else "")
 
 
 def admit(run: Run, stimulus: Stimulus) -> Sequence[tuple[Token, Wait]]:
@@ -85,7 +85,7 @@ def _answer(run: Run, token: Token, wait: Wait, stimulus: Stimulus) -> None:
             raise
 
 
-def _advance(run: Run, transition: str) -> Advance:
+def conclude(run: Run, transition: str) -> Advance:
     trunk, opened = run.tree.trunk, run.waits.opened
     trunk.last_wait = run.waits.last
     tokens, branches = run.tree.write()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from messaging.codec import Data
+from messaging.codec import Data, Json
 from processes.engine.actors import Audience, Role
 from processes.engine.decisions import Child, Command, WaitKind
 from processes.engine.errors import StepError
@@ -57,8 +57,11 @@ def call_flow(run: Run, token: Token, call: CallActivity) -> None:
     inherited_key = run.request.business_key if call.inherit_business_key else None
     business_key = short_text(call.business_key, names) if call.business_key else inherited_key
     wait = run.wait(token, WaitKind.CHILD, flow, stuck_after=patience(call.stuck_after))
-    ancestry = Ancestry(codes_caught(run, token), is_in_loop(run, token))
-    run.children.append(Child(wait.number, flow, data, business_key or None, to_json(ancestry)))
+    run.children.append(Child(wait.number, flow, data, business_key or None, ancestry_of(run, token)))
+
+
+def ancestry_of(run: Run, call: Token) -> Json:
+    return to_json(Ancestry(codes_caught(run, call), is_in_loop(run, call)))
 
 
 def take_answer(run: Run, token: Token, answer: Stimulus) -> None:

@@ -126,6 +126,14 @@ class Tree:
         self.tokens[token.id] = self._children[parent.id][token.id] = token
         return token
 
+    def adopt(self, token: Token, parent: Token) -> None:
+        """Put a token into another of its branch. Those that it holds must be adopted after it."""
+        self.trunk.live -= not parent.holds
+        parent.holds = True
+        del self.tokens[token.id], self._children[token.parent][token.id]
+        token.parent = parent.id
+        self.tokens[token.id] = self._children[parent.id][token.id] = token
+
     def remove(self, token: Token) -> None:
         """Take out a token that has no waits and no children left."""
         self.trunk.live -= not token.holds

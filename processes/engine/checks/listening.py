@@ -1,0 +1,93 @@
+"""The traps of waiting for a message or a signal."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from processes.engine.checks.delays import Delays
+from processes.engine.checks.ears import Ear, ears, throws
+from processes.engine.checks.routes import Routes
+from processes.engine.decisions import WaitKind
+from processes.engine.findings import Finding
+from processes.engine.nodes import Broadcast
+from processes.engine.triggers import Listener
+
+
+def late_subscribers(routes: Routes) -> Iterator[Finding]:
+    if not (exposed := [ear for ear in ears(routes) if ear.needed and _is_plain_signal(ear.listener)]):
+        return
+    delays = Delays(routes)
+    advice = routes.advice(
+        yaml="Give the listener a `key`, so that the signal is kept for latecomers, or use `on_message`.",
+        bpmn="Give the signal a `waypost:correlationKey`, so that it is kept for latecomers; or use a "
+        "message; or listen on a parallel branch with no wait and no `async` before the catch.",
+    )
+    for ear in exposed:
+        if delay := delays.before(ear.place):
+            message = (
+                f"The signal `{ear.name}` is not kept. A request that is still held up at `{delay.node}` "
+                f"when it is thrown misses it, and then waits at `{ear.node}` in vain. "
+                f"Path: {delay.path}. {advice}"
+            )
+            yield routes.warn(ear.node, "WP-LATE-SUBSCRIBER", message)
+
+
+def global_signals(file: Sequence[Routes]) -> Iterator[Finding]:
+    """One finding for each signal in each flow. A signal that only starts or interrupts is meant for all."""
+    heard = {routes: ears(routes) for routes in file}
+    needs = defaultdict(set)
+    for ear in (ear for each in heard.values() for ear in each):
+        needs[ear.listener.kind, ear.name].add(ear.needed)
+    for routes in file:
+        uses = [(ear.name, ear.node) for ear in heard[routes] if ear.needed and _is_global(ear.listener)]
+        uses += [
+            (throw.name.source, node)
+            for node, throw in throws(routes)
+            if _is_global(throw) and needs[throw.kind, throw.name.source] != {False}
+        ]
+        for name, node in dict(reversed(uses)).items():
+            yield _global_signal(routes, name, node)
+
+
+def _global_signal(routes: Routes, name: str, node: str) -> Finding:
+    advice = routes.advice(
+        yaml="Give the listener a `key`, such as an id that its requests share.",
+        bpmn="Give the signal a `waypost:correlationKey`, such as an id that its requests share, "
+        'or `flowable:scope="processInstance"` if it should stay within one request.',
+    )
+    message = (
+        f"The signal `{name}` has no key. One throw releases every request that waits for it, "
+        f"also those of unrelated cases. Path: {routes.way_to(node)}. {advice}"
+    )
+    return routes.warn(node, "WP-GLOBAL-SIGNAL", message)
+
+
+def missing_deadlines(routes: Routes) -> Iterator[Finding]:
+    """One finding for each place where a token waits."""
+    advice = routes.advice(
+        yaml="Add a timer that leaves the state, or set `stuck_after` to a duration or `never`.",
+        bpmn="Put the wait in a subprocess with a boundary timer, or behind an event gateway with a timer, "
+        "or set `waypost:stuckAfter` to a duration or `never`.",
+    )
+    for ear in {ear.place: ear for ear in reversed(ears(routes)) if _is_unwatched(routes, ear)}.values():
+        message = (
+            f"`{ear.node}` waits for the {ear.listener.kind} `{ear.name}` without a deadline. If that never "
+            f"comes, nothing shows for 24 hours and nothing moves the request on. "
+            f"Path: {routes.way_to(ear.node)}. {advice}"
+        )
+        yield routes.warn(ear.node, "WP-NO-DEADLINE", message)
+
+
+def _is_unwatched(routes: Routes, ear: Ear) -> bool:
+    if not ear.place or ear.listener.local or ear.listener.stuck_after is not None:
+        return False
+    declared = getattr(routes.graph.nodes[ear.node], "stuck_after", None)
+    return declared is None and not routes.graph.has_deadline(ear.place)
+
+
+def _is_plain_signal(event: Listener | Broadcast) -> bool:
+    return event.kind is WaitKind.SIGNAL and event.key is None and not event.local
+
+
+def _is_global(event: Listener | Broadcast) -> bool:
+    """A name that is worked out from the data narrows the receivers as a key does."""
+    return _is_plain_signal(event) and event.name.constant

@@ -1,0 +1,136 @@
+"""What callers, senders, receivers and workers rely on in a flow, and a new version takes away."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+
+from messaging.codec import Data
+from processes.engine.comparison.essence import essence, same
+from processes.engine.comparison.narrowing import narrowings
+from processes.engine.expressions import Expression
+from processes.engine.graph import Graph
+from processes.engine.nodes import Broadcast, UserTask, WorkerTask
+from processes.engine.schemas import Schema
+from processes.engine.states import Transition
+from processes.engine.triggers import Listener
+
+
+def breaches(old: Graph, new: Graph) -> Iterator[str]:
+    for find in (_of_starting, _of_declarations, _of_states, _of_user_tasks, _of_jobs, _of_throws):
+        yield from find(old, new)
+
+
+def _of_starting(old: Graph, new: Graph) -> Iterator[str]:
+    if old.key != new.key:
+        yield f"The flow's key is now `{new.key}`, so `{old.key}` does not start it."
+    if old.initial and not new.initial:
+        yield "Clients can no longer start the flow."
+    if not _admits_all(new.start_roles, old.start_roles) or (
+        new.start_roles is not None and not old.start_users <= new.start_users
+    ):
+        yield "Fewer callers may start the flow."
+    if new.unique_business_key and not old.unique_business_key:
+        yield "A second live request with the same business key is now refused."
+    for found in narrowings(_document(old.start_schema), _document(new.start_schema)):
+        yield f"In the data of a new request, {found}."
+    # A field of the context has a first value, so no client has to send a new one.
+    for found in narrowings(_document(old.context), _document(new.context) | {"required": []}):
+        yield f"In the context, {found}."
+    for start in old.starts:
+        if start.name and (start.kind, start.name) not in {(each.kind, each.name) for each in new.starts}:
+            yield f"The {start.kind} `{start.name}` no longer starts the flow."
+
+
+def _of_declarations(old: Graph, new: Graph) -> Iterator[str]:
+    for name, schema in old.events.items():
+        if name in new.events:
+            for found in narrowings(schema.document, new.events[name].document):
+                yield f"In the data of `{name}`, {found}."
+        elif new.is_state_machine:
+            yield f"The event `{name}` is gone."
+
+
+def _of_states(old: Graph, new: Graph) -> Iterator[str]:
+    for state, events in old.offers.items():
+        if state not in new.offers:
+            yield f"The state `{state}`, which clients can read and filter by, is gone."
+            continue
+        for event, was in events.items():
+            if not (now := new.offers[state].get(event)):
+                yield f"The state `{state}` no longer takes `{event}`."
+            elif not all(_still_admitted(each, now) for each in was):
+                yield f"Fewer roles may send `{event}` in `{state}`."
+            elif not all(_still_admitted(each, [n for n in now if _passes(each, n)]) for each in was):
+                yield f"A new or changed guard may refuse `{event}` in `{state}`."
+
+
+def _still_admitted(was: Transition, now: Sequence[Transition]) -> bool:
+    if any(each.roles is None for each in now):
+        return True
+    return _admits_all({role for each in now for role in each.roles or ()}, was.roles)
+
+
+def _passes(was: Transition, now: Transition) -> bool:
+    return now.condition is None or same(was.condition, now.condition)
+
+
+def _admits_all(now: Collection[str] | None, before: Collection[str] | None) -> bool:
+    """None stands for anyone."""
+    return now is None or (before is not None and set(before) <= set(now))
+
+
+def _of_user_tasks(old: Graph, new: Graph) -> Iterator[str]:
+    for task in old.all(UserTask):
+        if not isinstance(now := new.nodes.get(task.id), UserTask):
+            yield f"The user task `{task.id}` is gone."
+        elif not _admits_all(_assigned(now), _assigned(task)):
+            yield f"Some who could complete `{task.id}` no longer can."
+
+
+def _assigned(task: UserTask) -> set[str] | None:
+    users = [*filter(None, [task.assignee]), *task.candidate_users]
+    named = {f"user {name}" for each in users for name in _listed(each)}
+    return named | {f"group {name}" for each in task.candidate_groups for name in _listed(each)} or None
+
+
+def _listed(names: Expression) -> list[str]:
+    return [name.strip() for name in names.source.split(",")] if names.constant else [str(essence(names))]
+
+
+def _of_jobs(old: Graph, new: Graph) -> Iterator[str]:
+    topics = {str(essence(task.topic)) for task in new.all(WorkerTask)}
+    for task in old.all(WorkerTask):
+        if str(essence(task.topic)) not in topics:
+            yield f"Workers of the topic `{task.topic.source}` get no more jobs."
+        elif isinstance(now := new.nodes.get(task.id), WorkerTask) and not _admits_all(
+            _given(now), _given(task)
+        ):
+            yield f"The jobs of `{task.id}` carry fewer variables."
+
+
+def _given(task: WorkerTask) -> list[str] | None:
+    """None stands for all."""
+    return [each.target for each in task.inputs] if task.inputs or task.withhold_variables else None
+
+
+def _of_throws(old: Graph, new: Graph) -> Iterator[str]:
+    before, after = _keys_by_channel(old), _keys_by_channel(new)
+    for (verb, kind, name), keys in before.items():
+        if (verb, kind, name) not in after:
+            yield f"The {kind} `{name}` is no longer {verb}."
+        elif not keys <= after[verb, kind, name]:
+            yield f"The {kind} `{name}` is {verb} with another key."
+
+
+def _keys_by_channel(graph: Graph) -> dict[tuple[str, str, str], set[str]]:
+    events: list[object] = [exit.trigger for state in graph.states.values() for exit in state.exits]
+    events += [getattr(node, part, None) for node in graph.nodes.values() for part in ("trigger", "result")]
+    keys = defaultdict(set)
+    for event in events:
+        if isinstance(event, Listener | Broadcast) and not event.local:
+            verb = "heard" if isinstance(event, Listener) else "thrown"
+            keys[verb, event.kind.value, event.name.source].add(str(essence(event.key)))
+    return keys
+
+
+def _document(schema: Schema | None) -> Data:
+    return schema.document if schema else {}

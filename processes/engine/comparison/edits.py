@@ -1,0 +1,133 @@
+"""Every difference between two graphs, as a sentence."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+
+from msgspec import Struct
+
+from messaging.codec import Data, encode
+from processes.engine.comparison.essence import fields_of, same
+from processes.engine.elements import Node
+from processes.engine.expressions import Expression
+from processes.engine.graph import Graph
+from processes.engine.nodes import ExclusiveGateway
+from processes.engine.schemas import Schema
+from processes.engine.states import Exit
+from processes.engine.triggers import NEVER, ClientEvent, Listener, Timer
+
+Parts = dict[str, Data]  # The fields of each part, by what a sentence calls it.
+
+_OF_THE_FLOW = (
+    *("key", "name", "documentation", "spec_version", "initial", "unique_business_key"),
+    *("start_roles", "start_users", "start_schema"),
+)
+_WORDS = {
+    "async_before": "async",
+    "async_after": "async leave",
+    "emits": "commands",
+    "initial": "start",
+    "parent": "subprocess",
+    "roles": "allowed roles",
+    "spec_version": "spec_version",
+    "stuck_after": "stuck_after",
+}
+_LONGEST_VALUE = 80
+
+
+def edits(old: Graph, new: Graph) -> Iterator[str]:
+    before, after = _parts(old), _parts(new)
+    yield from (f"Removed {part}." for part in before if part not in after)
+    for part, fields in after.items():
+        if part not in before:
+            yield f"Added {part}."
+        elif changed := [*_changed_fields(before[part], fields)]:
+            yield f"Changed {part}: {'; '.join(changed)}."
+    for gateway in new.all(ExclusiveGateway):
+        was, now = (_choices(graph, gateway.id) for graph in (old, new))
+        if was != now and sorted(was) == sorted(now):
+            yield f"Changed the order in which `{gateway.id}` tries its flows."
+
+
+def _choices(graph: Graph, gateway: str) -> list[str]:
+    return [flow.target for flow in graph.outgoing.get(gateway, ()) if not flow.default]
+
+
+def _parts(graph: Graph) -> Parts:
+    parts: Parts = {"the flow": {name: getattr(graph, name) for name in _OF_THE_FLOW}}
+    types = graph.context.document.get("properties", {}) if graph.context else {}
+    parts["the flow"]["typed context"] = graph.context is not None
+    for field in {**types, **graph.defaults}:
+        parts[f"the field `{field}`"] = {"type": types.get(field), "first value": graph.defaults.get(field)}
+    parts |= {f"the event `{name}`": {"declaration": schema} for name, schema in graph.events.items()}
+    for node in graph.nodes.values():
+        parts |= _node_parts(node)
+    seen: Counter[str] = Counter()
+    for flow in graph.flows:  # By their ends: a file need not give them ids, and editors make up new ones.
+        seen[ends := f"{flow.source} → {flow.target}"] += 1
+        parts[f"the flow {ends}" + (f" ({seen[ends]})" if seen[ends] > 1 else "")] = fields_of(flow)
+    return parts
+
+
+def _node_parts(node: Node) -> Parts:
+    fields = fields_of(node)
+    exits = fields.pop("exits", ())
+    del fields["tag"]
+    parts = {f"the {_words(type(node).__name__)} `{node.id}`": fields}
+    for exit in exits:
+        for number, transition in enumerate(exit.transitions, 1):
+            subject = f"the transition of `{node.id}` {_trigger(exit)}" + (
+                f" ({number})" if number > 1 else ""
+            )
+            parts[subject] = fields_of(transition) | {"trigger": exit.trigger}
+            parts[subject]["guard"] = parts[subject].pop("condition")
+    return parts
+
+
+def _trigger(exit: Exit) -> str:
+    match exit.trigger:
+        case ClientEvent(name):
+            return f"on `{name}`"
+        case Timer(value=value):
+            return f"after `{value.source}`"
+        case Listener(kind=kind, name=name):
+            return f"on the {kind} `{name.source}`"
+
+
+def _changed_fields(before: Data, after: Data, prefix: str = "") -> Iterator[str]:
+    for name, now in after.items():
+        if not same(was := before[name], now):
+            label = prefix + _WORDS.get(name, name.replace("_", " "))
+            if isinstance(was, Struct) and type(was) is type(now):
+                yield from _changed_fields(fields_of(was), fields_of(now), f"{label} ")
+            else:
+                values = _shown(was), _shown(now)
+                brief = values[0] != values[1] and max(map(len, values)) <= _LONGEST_VALUE
+                yield f"{label} {values[0]} → {values[1]}" if brief else label
+
+
+def _shown(value: object) -> str:
+    match value:
+        case Expression():
+            return f"`{value.source}`"
+        case Schema():
+            return encode(value.document).decode()
+        case timedelta():
+            return "never" if value == NEVER else str(value)
+        case bool():
+            return "on" if value else "off"
+        case frozenset():
+            return f"[{', '.join(sorted(value))}]"
+        case Struct():
+            given = [f"{name}: {_shown(each)}" for name, each in fields_of(value).items() if each]
+            return f"{_words(type(value).__name__)}({', '.join(given)})"
+        case Mapping():
+            return "{" + ", ".join(f"{key}: {_shown(each)}" for key, each in value.items()) + "}"
+        case list() | tuple():
+            return f"[{', '.join(map(_shown, value))}]"
+    return "none" if value is None or value == "" else str(value)
+
+
+def _words(name: str) -> str:
+    return re.sub("(?<=.)([A-Z])", r" \1", name).lower()

@@ -1,0 +1,90 @@
+"""Moving the tokens of a BPMN process, and handing each the waits that its new node has."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import combinations
+
+from msgspec import convert
+
+from messaging.codec import Json
+from processes.engine.actors import Actor
+from processes.engine.decisions import WaitKind
+from processes.engine.graph import Graph
+from processes.engine.interpreter import process, tasks
+from processes.engine.interpreter.moves import settle
+from processes.engine.interpreter.run import Run
+from processes.engine.interpreter.tokens import Ancestry, Token
+from processes.engine.migration.handover import Handover
+from processes.engine.migration.joins import Joins, Stand
+from processes.engine.migration.nesting import Nesting
+from processes.engine.migration.plan import Migration, Plan, unsafe
+from processes.engine.stimuli import Snapshot
+
+
+class ProcessMove:
+    def __init__(self, plan: Plan, snapshot: Snapshot, actor: Actor, now: datetime) -> None:
+        self.plan = plan
+        self.run = Run(plan.new, snapshot, now)
+        self.tree = self.run.tree
+        self.tree.read_all()
+
+    def move(self) -> Migration:
+        old_joins, new_joins = self.plan.joins
+        stood = {token.id: _stand(token) for token in self._leaves()}
+        starved = {self.plan.mapping.get(join, join) for join in self._starved(old_joins)}
+        tokens = list(self.tree.tokens.values())
+        nesting = Nesting(self.plan, self.tree)
+        nesting.rearrange()
+        self._require_merging({(was, _stand(self.tree.tokens[id])) for id, was in stood.items()})
+        succession = Handover(self.plan, self.run, nesting.was_at, tokens).hand_over()
+        settle(self.run)
+        for join in self._starved(new_joins):
+            if join not in starved:
+                message = (
+                    f"The parallel gateway `{join}` would wait for a branch that this request does not have."
+                )
+                raise unsafe(
+                    join, f"{message} Move the request when it is before the split or past the join."
+                )
+        return succession.migration(process.conclude(self.run, ""), _ancestries(self.run))
+
+    def _leaves(self) -> list[Token]:
+        return [token for token in self.tree.tokens.values() if token.node and not self.tree.children(token)]
+
+    def _starved(self, joins: Joins) -> Iterator[str]:
+        scopes = defaultdict(list)
+        for token in self.tree.tokens.values():
+            if token.node and not token.item:
+                scopes[token.parent].append(_stand(token))
+        for stands in dict.fromkeys(map(tuple, scopes.values())):
+            yield from joins.starved(stands)
+
+    def _require_merging(self, moves: set[tuple[Stand, Stand]]) -> None:
+        """Two tokens that a join would have made one must not both run what follows."""
+        old, new = self.plan.joins
+        for (one_was, one), (other_was, other) in combinations(sorted(moves), 2):
+            if (
+                old.will_merge(one_was, other_was)
+                and not new.will_merge(one, other)
+                and (twice := new.shared_work(one.node, other.node))
+            ):
+                branches = f"The branches at `{one_was.node}` and `{other_was.node}`"
+                raise unsafe(one_was.node, f"{branches} no longer join, so `{twice}` would run twice.")
+
+
+def inherit(graph: Graph, snapshot: Snapshot, ancestry: Json, now: datetime) -> tuple[Json, dict[int, Json]]:
+    """A child's tokens once it knows its new ancestry, and the ancestries of its own children, by wait."""
+    run = Run(graph, snapshot, now)
+    run.tree.read_all()
+    run.tree.trunk.ancestry = convert(ancestry, Ancestry)
+    return run.tree.write()[0], _ancestries(run)
+
+
+def _ancestries(run: Run) -> dict[int, Json]:
+    calls = ((token, wait) for token, wait in run.tree.all_waits() if wait.kind is WaitKind.CHILD)
+    return {wait.number: tasks.ancestry_of(run, token) for token, wait in calls}
+
+
+def _stand(token: Token) -> Stand:
+    return Stand(token.node, token.joined_by is not None)

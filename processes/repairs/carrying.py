@@ -1,0 +1,58 @@
+"""What a request carries with it to another version: its waits, what they missed, and its children."""
+
+from collections.abc import Mapping
+from uuid import UUID
+
+from messaging.codec import Json
+from processes import advancing, cases, jobs
+from processes.cases import Case
+from processes.changes import Changes
+from processes.engine.decisions import Opened, WaitKind
+from processes.engine.migration import Migration, inherit
+from processes.engine.stimuli import Cause
+from processes.models import Execution, Request, Wait
+
+_COLUMNS = ("flow_id", "node", "name", "label", "audience", "optional", "stuck_at", "unmatched")
+
+
+def carry_waits(changes: Changes, case: Case, migration: Migration, earlier: Mapping[int, Wait]) -> None:
+    for number, described in migration.kept.items():
+        wait = earlier[number]
+        _describe_anew(wait, described)
+        wait.flow_id, wait.unmatched = case.request.flow_id, wait.listening
+        changes.update(wait, *_COLUMNS)
+        changes.leaves_work |= wait.listening
+    for number, old in migration.renewed.items():
+        # Nobody will send the throw again just because the request now awaits it in another form.
+        if (heir := case.wait(number)) and heir.listening and (old_wait := earlier[old]).missed_id:
+            heir.missed_id, heir.since, heir.stuck_at = old_wait.missed_id, old_wait.since, old_wait.stuck_at
+
+
+def _describe_anew(wait: Wait, described: Opened) -> None:
+    wait.node, wait.label, wait.optional = described.node, described.label, described.optional
+    wait.name, wait.audience = described.name or wait.name, advancing.audience_of(described)
+    waiting_since = wait.due_at if wait.kind == WaitKind.JOB else wait.since
+    known_trouble = wait.missed_id or wait.error or wait.tries > jobs.QUIET_TRIES
+    if waiting_since and not known_trouble:
+        wait.stuck_at = None if described.stuck_after is None else waiting_since + described.stuck_after
+
+
+def tell_children(
+    changes: Changes, parent: Case, ancestries: Mapping[int, Json], locked: dict[UUID, Case]
+) -> None:
+    """A child ends with an error only if it knows that one of the requests above it will catch that."""
+    if not ancestries:
+        return
+    called = Request.objects.active().filter(parent=parent.request.id, parent_wait__in=ancestries)
+    waits = dict(called.values_list("id", "parent_wait"))
+    locked |= cases.read(waits.keys() - locked.keys(), lock=True)
+    for child_id, wait in waits.items():
+        child, ancestry = locked[child_id], ancestries[wait or 0]
+        if child.request.tokens is None:
+            Execution.objects.filter(request=child_id, cause=Cause.START).update(caught_above=ancestry)
+        elif child.request.status == Request.Status.ACTIVE and not child.version.graph.is_state_machine:
+            tokens, below = inherit(child.version.graph, child.snapshot(), ancestry, changes.now)
+            if tokens != child.request.tokens:
+                child.request.tokens = tokens
+                changes.update(child.request, "tokens")
+                tell_children(changes, child, below, locked)
