@@ -3,7 +3,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
 from messaging.models import Message
 from processes import addresses
@@ -13,11 +13,10 @@ from processes.models import Execution, Wait
 
 
 def post(changes: Changes, message: Message, request_id: UUID, wait: int, **columns: Any) -> Execution:
+    columns = {"cause": message.kind.upper(), "name": message.name} | columns
     return changes.post(
         request_id,
         message.scope,
-        message.kind.upper(),
-        name=message.name,
         message_id=message.id,
         wait=wait,
         correlation_id=message.correlation_id,
@@ -31,15 +30,20 @@ def hearers(case: Case, delivery: Execution, message: Message) -> list[Wait]:
     def hears(wait: Wait) -> bool:
         return wait.listening and (delivery.aimed or addresses.fits(message, wait, case.request.data))
 
-    matched = case.wait(delivery.wait)
-    if matched and hears(matched) and (message.kind == Message.Kind.MESSAGE or message.one_wait):
+    matched, kind = case.wait(delivery.wait), delivery.cause.lower()
+    if matched and hears(matched) and (kind == Message.Kind.MESSAGE or message.one_wait):
         return [matched]
     if message.one_wait and not delivery.aimed:
         return []
-    waits = [wait for wait in case.waits_for(message.kind, [message.name]) if hears(wait)]
+    if message.kind == Message.Kind.MESSAGE and not delivery.aimed:
+        # Messages that were sent together all matched the same wait. The next of thousands will do.
+        oldest = case.waits_for(message.kind, [message.name], limit=1)[:1]
+        if oldest and hears(oldest[0]):
+            return oldest
+    waits = [wait for wait in case.waits_for(kind, [delivery.name]) if hears(wait)]
     if delivery.aimed and matched:  # It frees those that wait with the same key, and no others.
         waits = [wait for wait in waits if wait.key == matched.key]
-    return waits[:1] if message.kind == Message.Kind.MESSAGE else waits
+    return waits[:1] if kind == Message.Kind.MESSAGE else waits
 
 
 def conclude(changes: Changes, case: Case, delivery: Execution) -> None:
@@ -53,5 +57,5 @@ def conclude(changes: Changes, case: Case, delivery: Execution) -> None:
         # Locked first, so that two deliveries that are dropped at once do not each count on the other.
         list(message.select_for_update(no_key=True).values_list("pk"))
         others = Execution.objects.standing().filter(message=OuterRef("pk"))
-        message.update(heard=Exists(others), unmatched=True)
+        message.update(heard=Exists(others) | ~Q(pruned_delivered=0, pruned_failed=0), unmatched=True)
         changes.leaves_work = True

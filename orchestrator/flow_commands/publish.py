@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from django.core.management import CommandError
 from django.db import transaction
+from msgspec.structs import replace
 
 from orchestrator import flow_files
 from orchestrator.flow_commands import Options, Say, at_terminal
@@ -20,6 +21,7 @@ def run(options: Options, say: Say) -> int:
     from processes import publishing
 
     files = [flow_files.load(path) for path in options["files"]]
+    files = [replace(file, reading=publishing.against_published(file.reading)) for file in files]
     for file in files:
         for line in file.report():
             say(line)

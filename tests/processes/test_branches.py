@@ -139,3 +139,14 @@ def test_an_item_costs_the_same_statements_and_rows_however_many_there_are(kind,
 
     assert costs[0] == costs[1]
     assert costs[0]["rows"] > 0
+
+
+def test_messages_that_are_sent_together_each_end_an_item_without_reading_the_others(monkeypatch):
+    case = start(ITEMS["message"], 300)
+    for _ in range(3):
+        api.send_message(SENDER, "item", request_id=case.request.id)
+    with counting(monkeypatch) as counts:
+        api.drain()
+
+    assert Branch.objects.count() == 297
+    assert counts["rows"] < 100

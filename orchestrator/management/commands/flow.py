@@ -8,11 +8,11 @@ from messaging.refusals import Refusal
 
 # Each is a module in orchestrator/flow_commands, with `add_arguments(parser)` and `run(options, say)`.
 # Its docstring is its help, and `run` gives the exit status.
-VERBS = ["check", "test", "draw", "publish", "list", "retire", "schedule"]
+VERBS = ["check", "test", "draw", "diff", "publish", "migrate", "list", "retire", "schedule"]
 
 
 class Command(BaseCommand):
-    help = "Check, test, publish and retire flows."
+    help = "Check, test, compare, publish and retire flows, and move their requests."
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:

@@ -3,6 +3,8 @@ from django.conf import settings
 
 from orchestrator.scenarios import running
 from processes.models import Flow
+from tests.processes.engine.bpmn.models import DECLARATIONS, file
+from tests.workers import process
 
 pytestmark = pytest.mark.usefixtures("db")
 
@@ -151,3 +153,19 @@ def test_the_corpus_passes_on_postgresql_too(corpus):
 
     assert scenarios
     assert [line for path in scenarios for line in running.run(path)] == []
+
+
+def test_a_message_with_as_starts_a_request_even_while_another_waits_for_it(tmp_path):
+    paid = '<messageEventDefinition messageRef="m"/>'
+    body = f'<startEvent id="start">{paid}</startEvent><intermediateCatchEvent id="again">{paid}'
+    model = process("p", f"{body}</intermediateCatchEvent>", "start > again > end")
+    (tmp_path / "p.bpmn").write_bytes(file(DECLARATIONS + model))
+    (tmp_path / "test.yaml").write_text("""
+        models: [p.bpmn]
+        steps:
+          - message: {name: paid, as: a}
+          - message: {name: paid, as: b}
+          - expect: {process: p, running: 2}
+    """)
+
+    assert running.run(tmp_path / "test.yaml") == []
