@@ -102,7 +102,7 @@ def test_test_counts_its_scenarios_and_touches_neither_database_nor_home(tmp_pat
     examples = settings.WAYPOST_ASSETS / "examples" / "scenarios"
     mine = {"DATABASE_URL": f"sqlite:///{tmp_path}/mine.sqlite3", "WAYPOST_HOME": tmp_path / "home"}
 
-    status, lines = in_a_process("test", examples.parent, "missing.yaml", **mine)
+    status, lines = in_a_process("test", examples, "missing.yaml", **mine)
 
     assert (status, lines[-1]) == (1, f"{len(list(examples.iterdir()))} passed, 1 failed")
     assert "FAIL missing.yaml" in lines

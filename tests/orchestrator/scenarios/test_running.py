@@ -1,7 +1,7 @@
 import pytest
 from django.conf import settings
 
-from orchestrator.scenarios import running
+from orchestrator.scenarios import reading, running
 from processes.models import Flow
 from tests.processes.engine.bpmn.models import DECLARATIONS, file
 from tests.workers import process
@@ -169,3 +169,9 @@ def test_a_message_with_as_starts_a_request_even_while_another_waits_for_it(tmp_
     """)
 
     assert running.run(tmp_path / "test.yaml") == []
+
+
+def test_a_folder_stands_for_its_yaml_files_apart_from_flows(play, tmp_path):
+    play()
+
+    assert reading.find(tmp_path) == [tmp_path / "test.yaml"]
