@@ -129,7 +129,7 @@ def _close(changes: Changes, case: Case, step: Advance, actor: Actor) -> None:
 
 
 def _open(changes: Changes, case: Case, opened: Opened, actor: Actor) -> None:
-    request, now, audience = case.request, changes.now, opened.audience
+    request, now = case.request, changes.now
     wait = Wait.of(
         id=new_id(),
         request_id=request.id,
@@ -146,7 +146,8 @@ def _open(changes: Changes, case: Case, opened: Opened, actor: Actor) -> None:
         stuck_at=None if opened.stuck_after is None else now + opened.stuck_after,
         optional=opened.optional,
         blank=opened.blank,
-        audience=audience and {"roles": list(audience.roles), "users": list(audience.users)},
+        assignee=opened.assignee,
+        audience=audience_of(opened),
     )
     match opened.kind:
         case WaitKind.MESSAGE | WaitKind.SIGNAL:
@@ -162,6 +163,11 @@ def _open(changes: Changes, case: Case, opened: Opened, actor: Actor) -> None:
     changes.leaves_work |= opened.kind is not WaitKind.PERSON
     case.open(wait)
     changes.add(wait)
+
+
+def audience_of(opened: Opened) -> codec.Data | None:
+    audience = opened.audience
+    return audience and {"roles": list(audience.roles), "users": list(audience.users)}
 
 
 def new_case(

@@ -25,6 +25,14 @@ def polls(seconds: float) -> Iterator[None]:
         yield
 
 
+def turns(seconds: float) -> Iterator[None]:
+    """Yields at once, and then without a pause until the time is up."""
+    deadline = time.monotonic() + seconds
+    yield
+    while time.monotonic() < deadline:
+        yield
+
+
 def event(accepted: Accepted, seconds: float) -> Accepted:
     """Its execution and request once it has finished or needs a person, or as they stand when time is up."""
     execution = accepted.execution

@@ -84,6 +84,11 @@ class Case:
     def waits(self) -> list[Wait]:
         """Every open wait, the oldest first."""
         self._fetch()
+        return self.known_waits
+
+    @property
+    def known_waits(self) -> list[Wait]:
+        """Those that were fetched or opened so far, the oldest first."""
         return sorted(self._waits.values(), key=_by_number)
 
     def snapshot(self) -> Snapshot:

@@ -24,6 +24,7 @@ class NewRequest(Struct, frozen=True):
     idempotency_key: str | None
     data: codec.Data = {}
     business_key: str | None = None
+    version: UUID | None = None  # Refuse the start unless this is the published version.
 
 
 def start(actor: Actor, items: Sequence[NewRequest | Refusal]) -> list[Case | Refusal]:
@@ -40,6 +41,7 @@ def _checked(item: NewRequest) -> NewRequest:
         inputs.optional_text(item.idempotency_key, "idempotencyKey"),
         codec.checked(item.data),
         inputs.optional_text(item.business_key, "businessKey"),
+        item.version,
     )
 
 
@@ -74,6 +76,8 @@ class _Batch:
         if item.flow not in self.published:
             raise NotFound(f"No flow with the key {item.flow} is published.")
         version = graphs.version(self.published[item.flow])
+        if item.version not in (None, version.id):
+            raise NotFound(f"Only version {version.number} of {item.flow} is published, and can be started.")
         key = {"idempotency_key": item.idempotency_key, "fingerprint": fingerprint}
         case = advancing.new_case(self.changes, version, self.actor, item.business_key, **key)
         self._take_first_step(case, item.data)

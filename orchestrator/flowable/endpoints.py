@@ -5,6 +5,7 @@ import logging
 from codecs import BOM_UTF8
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from http import HTTPStatus
 from typing import TypeVar
 
@@ -24,7 +25,16 @@ from processes.storage import backend
 
 logger = logging.getLogger(__name__)
 
-Body = TypeVar("Body", bound=msgspec.Struct)
+Body = TypeVar("Body")
+
+
+class EngineFault(Refusal):
+    """What Flowable answers with 500: an invalid model, a step that fails, a missing subscription."""
+
+
+class AlreadyClaimed(Conflict):
+    """Flowable has a phrase of its own for this."""
+
 
 _ERRORS: Mapping[type[Refusal], tuple[int, str]] = {
     tokens.Unauthenticated: (401, "Unauthorized"),
@@ -32,6 +42,8 @@ _ERRORS: Mapping[type[Refusal], tuple[int, str]] = {
     Forbidden: (403, "Forbidden"),
     NotFound: (404, "Not found"),
     MethodNotAllowed: (405, "Method not allowed"),
+    EngineFault: (500, "Internal server error"),
+    AlreadyClaimed: (409, "Task was already claimed"),
     Conflict: (409, "Conflict"),
     TooLarge: (413, "Content is too large"),
     UnsupportedMediaType: (415, "Content is not supported"),
@@ -48,15 +60,25 @@ class Call:
     def parameters(self) -> dict[str, str]:
         return {name: self.request.GET.getlist(name)[0] for name in self.request.GET}
 
+    @cached_property
+    def origin(self) -> str:
+        return self.request.build_absolute_uri("/").removesuffix("/")
+
     def body(self, shape: type[Body]) -> Body:
+        return shaped(self.json(), shape)
+
+    def json(self) -> codec.Json:
         # Also keeps a browser that remembers a Basic login from sending another site's form.
         if not bodies.is_json(self.request):
             raise bodies.unsupported(self.request, bodies.JSON)
-        text = bodies.raw(self.request, settings.MAX_BODY_BYTES).removeprefix(BOM_UTF8)
-        try:
-            return msgspec.convert(codec.parse(text), shape, strict=False)
-        except msgspec.ValidationError as error:
-            raise Malformed(f"The body has the wrong form: {error}.") from None
+        return codec.parse(bodies.raw(self.request, settings.MAX_BODY_BYTES).removeprefix(BOM_UTF8))
+
+
+def shaped(body: codec.Json, shape: type[Body]) -> Body:
+    try:
+        return msgspec.convert(body, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise Malformed(f"The body has the wrong form: {error}.") from None
 
 
 def endpoint(**methods: Callable[..., codec.Json]) -> Callable[..., HttpResponse]:

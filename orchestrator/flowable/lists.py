@@ -6,11 +6,13 @@ from typing import Generic, TypeVar
 
 from django.db.models import Model, Q, QuerySet
 
-from messaging.codec import Data, normalise
+from messaging.codec import Data, Json, normalise
 from messaging.refusals import Malformed
 from processes.inputs import MAX_BATCH
 
 Row = TypeVar("Row", bound=Model)
+Shape = TypeVar("Shape")
+Test = TypeVar("Test")
 Filter = Callable[[str], Q]
 
 NONE = Q(pk__in=[])
@@ -25,33 +27,61 @@ class Listing(Generic[Row]):
     def page(
         self, rows: QuerySet[Row], parameters: Mapping[str, str], show: Callable[[Sequence[Row]], list[Data]]
     ) -> Data:
-        rows = rows.filter(*(self._filter(*each) for each in parameters.items() if each[0] not in _PAGING))
-        start = _count(parameters, "start", 0, 2**31 - 1)
-        size = _count(parameters, "size", 10, 2**31 - 1)
-        sort = _choice(parameters, "sort", list(self.sorts))
-        order = _choice(parameters, "order", ["asc", "desc"])
-        sign = "-" if order == "desc" else ""
-        ordered = rows.order_by(sign + self.sorts[sort], f"{sign}pk")
-        data = show(list(ordered[start : start + min(size, MAX_BATCH)]))
-        total = len(data) if not start and len(data) < min(size, MAX_BATCH) else rows.count()
-        return {"data": data, "total": total, "start": start, "sort": sort, "order": order, "size": len(data)}
+        rows, window = rows.filter(*conditions(self.filters, parameters)), Window(parameters, self.sorts)
+        return window.answer(show(list(window.cut(rows))), rows.count)
 
-    def _filter(self, name: str, value: str) -> Q:
-        """To ignore a filter would answer with rows that the caller meant to leave out."""
-        if name not in self.filters:
-            raise Malformed(f"The filter `{name}` is not supported. These are: {', '.join(self.filters)}.")
-        return self.filters[name](normalise(value))
+
+class Window:
+    """The part of a list that a caller asks for."""
+
+    def __init__(self, parameters: Mapping[str, str], sorts: Mapping[str, str]) -> None:
+        self.start = _count(parameters, "start", 0, 2**31 - 1)
+        self.size = min(_count(parameters, "size", 10, 2**31 - 1), MAX_BATCH)
+        self.sort = _choice(parameters, "sort", list(sorts))
+        self.order = _choice(parameters, "order", ["asc", "desc"])
+        self.column = sorts[self.sort]
+
+    def cut(self, rows: QuerySet[Row, Shape]) -> QuerySet[Row, Shape]:
+        sign = "-" if self.order == "desc" else ""
+        return rows.order_by(sign + self.column, f"{sign}id")[self.start : self.start + self.size]
+
+    def answer(self, data: list[Data], count: Callable[[], int]) -> Data:
+        total = len(data) if not self.start and len(data) < self.size else count()
+        paging = {"start": self.start, "sort": self.sort, "order": self.order}
+        return {"data": data, "total": total, **paging, "size": len(data)}
+
+
+def conditions(filters: Mapping[str, Callable[[str], Test]], parameters: Mapping[str, str]) -> list[Test]:
+    """To ignore a filter would answer with rows that the caller meant to leave out."""
+    refuse_unknown(parameters, [*filters, *_PAGING], "filter")
+    return [filters[name](normalise(value)) for name, value in parameters.items() if name in filters]
+
+
+def refuse_unknown(given: Mapping[str, Json], known: Sequence[str], what: str) -> None:
+    for name, value in given.items():
+        if name not in known and not _says_nothing(name, value):
+            raise Malformed(f"The {what} `{name}` is not supported. These are: {', '.join(known) or 'none'}.")
+
+
+def _says_nothing(name: str, value: Json) -> bool:
+    """Generated clients send every member that they know, used or not."""
+    switched_off = (value is False or value == "false") and name.startswith(("include", "exclude", "without"))
+    return switched_off or value in (None, "", [], {})
+
+
+def flag(value: str) -> bool:
+    if value.lower() not in ("true", "false"):
+        raise Malformed(f"`{value}` is neither `true` nor `false`.")
+    return value.lower() == "true"
+
+
+def either(condition: Q, otherwise: Q) -> Filter:
+    return lambda value: condition if flag(value) else otherwise
 
 
 def when_true(condition: Q) -> Filter:
     """As in Flowable, `false` switches such a filter off. It does not invert it."""
-
-    def narrow(value: str) -> Q:
-        if value.lower() not in ("true", "false"):
-            raise Malformed("This filter is `true` or `false`.")
-        return condition if value.lower() == "true" else Q()
-
-    return narrow
+    return either(condition, Q())
 
 
 # A token's scope does what Flowable's tenants do, so no row has one.

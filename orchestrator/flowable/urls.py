@@ -16,4 +16,7 @@ _JOBS = [
     re_path("", unknown_route),
 ]
 
-urlpatterns = [path("external-job-api/", include(_JOBS))]
+urlpatterns = [
+    path("external-job-api/", include(_JOBS)),
+    path("process-api/", include("orchestrator.flowable.process_api.urls")),
+]

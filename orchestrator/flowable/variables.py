@@ -16,6 +16,7 @@ class Variable(Struct, frozen=True):
     name: str | None = None
     type: str | None = None
     value: Json = None
+    scope: str | None = None
 
 
 def read(variables: Sequence[Variable] | None) -> Data:
@@ -79,8 +80,8 @@ _READERS: Mapping[str, Callable[[Json], Json]] = {
 }
 
 
-def write(data: Data) -> list[Data]:
-    return [{"name": name, **_typed(value)} for name, value in data.items()]
+def write(data: Data, **scope: str | None) -> list[Data]:
+    return [{"name": name, **_typed(value), **scope} for name, value in data.items()]
 
 
 def _typed(value: Json) -> Data:

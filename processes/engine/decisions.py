@@ -41,6 +41,7 @@ class Opened(Struct, frozen=True):
     audience: Audience | None = None  # Of a person wait; None admits anyone with access.
     label: str = ""  # The node's name for people, with its expressions worked out.
     optional: bool = False  # Of a boundary event or an event subprocess: no token depends on it.
+    assignee: str | None = None  # Of a user task.
 
 
 class Throw(Struct, frozen=True):

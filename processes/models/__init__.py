@@ -1,8 +1,9 @@
 from processes.models.audit import AuditEntry
+from processes.models.deployments import Deployment
 from processes.models.executions import Execution
 from processes.models.flows import Flow, Opening
 from processes.models.operations import Operation, OperationRow
-from processes.models.requests import Branch, Request
+from processes.models.requests import Branch, Pruning, Request
 from processes.models.timer_starts import TimerStart
 from processes.models.waits import Wait
 from processes.models.workers import Heartbeat
@@ -10,12 +11,15 @@ from processes.models.workers import Heartbeat
 __all__ = [
     "AuditEntry",
     "Branch",
+    "Deployment",
     "Execution",
     "Flow",
     "Heartbeat",
     "Opening",
     "Operation",
     "OperationRow",
+    "Pruning",
     "Request",
-    "TimerStart", "Wait",
+    "TimerStart",
+    "Wait",
 ]

@@ -66,6 +66,9 @@ class Request(FSMModelMixin, Row):
     class Meta:
         indexes = [
             models.Index(name="request_by_flow", fields=["scope", "flow", "status", "id"]),
+            models.Index(
+                name="request_live", fields=["scope", "id"], condition=Q(status=RequestStatus.ACTIVE)
+            ),
             models.Index(name="request_by_owner", fields=["scope", "owner", "id"]),
             models.Index(
                 name="request_by_business_key",
@@ -121,3 +124,12 @@ class Branch(models.Model):
 
     def __str__(self) -> str:
         return f"Branch {self.number}"
+
+
+class Pruning(models.Model):
+    """A request whose rows are being removed. Only such a one may lose audit entries."""
+
+    request = models.OneToOneField(Request, models.CASCADE, primary_key=True, related_name="pruning")
+
+    def __str__(self) -> str:
+        return f"Pruning of {self.request_id}"

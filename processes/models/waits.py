@@ -14,6 +14,7 @@ from processes.engine.decisions import WaitKind
 from processes.models.flows import Flow
 from processes.models.requests import Request
 from processes.models.rows import Row
+from processes.permissions import sees_everything
 
 JOB_RETRIES = 3
 
@@ -23,6 +24,10 @@ _JOB = Q(kind=WaitKind.JOB.value)
 
 
 class WaitQuerySet(LeasedQuerySet["Wait"]):
+    def visible_to(self, actor: Actor) -> Self:
+        in_scope = self.filter(scope=actor.scope)
+        return in_scope if sees_everything(actor) else in_scope.filter(request__owner=actor.subject)
+
     def listening(self) -> Self:
         return self.filter(_LISTENING)
 
@@ -68,6 +73,8 @@ class Wait(Leased, Row):
 
     # Of a person wait: {"roles": [...], "users": [...]}, or null for anyone with access.
     audience = ExactJSONField(null=True)
+    assignee = models.CharField(max_length=255, null=True, help_text="Who means to do it. It grants nothing.")
+    claimed_at = models.DateTimeField(null=True)
 
     # Of a message or signal wait.
     listening = models.BooleanField(default=False, help_text="Throws from outside the request can reach it.")

@@ -77,6 +77,7 @@ class Run:
         label: str = "",
         stuck_after: timedelta | None = None,
         audience: Audience | None = None,
+        assignee: str | None = None,
     ) -> Wait:
         label = (label or self.node(token).name)[:MAX_NAME_LENGTH]
         wait = self.waits.open(
@@ -87,6 +88,7 @@ class Run:
             label=label,
             stuck_after=stuck_after,
             audience=audience,
+            assignee=assignee,
         )
         self.tree.attach(token, wait)
         return wait

@@ -29,6 +29,7 @@ def ask_person(run: Run, token: Token, task: UserTask) -> None:
         label=label,
         stuck_after=patience(task.stuck_after),
         audience=audience,
+        assignee=(task.assignee and short_text(task.assignee, names)) or None,
     )
 
 

@@ -72,10 +72,19 @@ class Waits:
         label: str = "",
         stuck_after: timedelta | None = None,
         audience: Audience | None = None,
+        assignee: str | None = None,
     ) -> Wait:
         self.last = number = self.last + 1
         self.opened[number] = Opened(
-            number, branch, node, kind, name, stuck_after=stuck_after, audience=audience, label=label
+            number,
+            branch,
+            node,
+            kind,
+            name,
+            stuck_after=stuck_after,
+            audience=audience,
+            label=label,
+            assignee=assignee,
         )
         return Wait(number, kind)
 

@@ -1,0 +1,1 @@
+"""Flowable's process API, as a translation onto the use cases."""

@@ -1,0 +1,101 @@
+"""Executions as Flowable means them: each live request is one, and so is each of its waits."""
+
+from collections.abc import Mapping
+from uuid import UUID
+
+from django.db.models import CharField, F, OuterRef, Q, QuerySet, Subquery, UUIDField, Value
+from django.db.models.functions import Cast
+
+from messaging.codec import Data
+from messaging.refusals import NotFound
+from orchestrator.flowable import lists, values
+from orchestrator.flowable.endpoints import Call
+from orchestrator.flowable.process_api import filters, instances, links, reading
+from processes.engine.decisions import WaitKind
+from processes.models import Request, Wait
+
+Row = tuple[UUID, UUID, UUID, str | None, UUID | None]  # Its id, instance, flow, node and calling wait.
+
+
+def get(call: Call, id: str) -> Data:
+    for row in _rows(call, {"id": id}):
+        return _show(call, row)
+    raise gone()
+
+
+def gone() -> NotFound:
+    return NotFound("There is no such execution. Its id lasts for as long as it waits in one place.")
+
+
+def activities(call: Call, id: str) -> list[str]:
+    found = get(call, id)
+    if found["activityId"]:
+        return [found["activityId"]]
+    waits = Wait.objects.filter(request=found["id"], optional=False)
+    return list(waits.order_by("number").values_list("node", flat=True))
+
+
+def search(call: Call) -> Data:
+    query = reading.query(call)
+    rows, window = _rows(call, query), lists.Window(query, _SORTS)
+    return window.answer([_show(call, row) for row in window.cut(rows)], rows.count)
+
+
+def _rows(call: Call, query: Mapping[str, str]) -> QuerySet[Wait, Row]:
+    waits = Wait.objects.visible_to(call.actor).filter(*lists.conditions(_OF_WAITS, query))
+    rows = waits.values_list("id", "request_id", "flow_id", "node", Cast(Value(None), UUIDField()))
+    if query.keys() & _ONLY_WAITS.keys():
+        return rows
+    caller = Wait.objects.filter(request=OuterRef("parent"), number=OuterRef("parent_wait")).values("id")
+    requests: QuerySet[Request] = instances.live(call).filter(*lists.conditions(_OF_REQUESTS, query))
+    requests = requests.annotate(
+        request_id=F("id"), node=Cast(Value(None), CharField()), caller=Subquery(caller)
+    )
+    return rows.union(requests.values_list("id", "request_id", "flow_id", "node", "caller"), all=True)
+
+
+def of_wait(call: Call, wait: Wait) -> Data:
+    return _show(call, (wait.id, wait.request_id, wait.flow_id, wait.node, None))
+
+
+def _show(call: Call, row: Row) -> Data:
+    id, instance, _, node, caller = row
+    return {
+        **links.own(call, links.EXECUTIONS, id),
+        **links.to(call, "parent", links.EXECUTIONS, None if id == instance else instance),
+        **links.to(call, "superExecution", links.EXECUTIONS, caller),
+        **links.to(call, "processInstance", links.INSTANCES, instance),
+        "suspended": False,
+        "activityId": node,
+    }
+
+
+def _subscribed(kind: WaitKind) -> lists.Filter:
+    return lambda name: Q(kind=kind.value, name=name)
+
+
+_BUSINESS_KEYS = ["processInstanceBusinessKey", "processBusinessKey"]
+_ONLY_WAITS: Mapping[str, lists.Filter] = {
+    "signalEventSubscriptionName": _subscribed(WaitKind.SIGNAL),
+    "messageEventSubscriptionName": _subscribed(WaitKind.MESSAGE),
+    "activityId": filters.equal("node"),
+    "parentId": filters.identified("request"),
+}
+_OF_WAITS: Mapping[str, lists.Filter] = {
+    **_ONLY_WAITS,
+    **filters.DEFINITION,
+    # As in Flowable, only the instance's own execution has the business key.
+    **dict.fromkeys(_BUSINESS_KEYS, lambda _: Q(id=values.NOTHING)),
+    "id": filters.identified("id"),
+    "processInstanceId": filters.identified("request"),
+    "processInstanceIds": filters.among("request"),
+    "processInstanceVariables": filters.on_variables("request__data"),
+}
+_OF_REQUESTS: Mapping[str, lists.Filter] = {
+    **filters.DEFINITION,
+    **dict.fromkeys(_BUSINESS_KEYS, filters.equal("business_key")),
+    **dict.fromkeys(["id", "processInstanceId"], filters.identified("id")),
+    "processInstanceIds": filters.among("id"),
+    "processInstanceVariables": filters.on_variables("data"),
+}
+_SORTS = {"processInstanceId": "request_id", "processDefinitionId": "flow_id", "tenantId": "request_id"}

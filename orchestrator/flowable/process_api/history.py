@@ -1,0 +1,160 @@
+"""The history: requests whether or not they have ended, their data, and the elements that they passed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime, timedelta
+
+from django.db.models import Q, QuerySet
+
+from messaging import codec
+from messaging.codec import Data
+from messaging.refusals import Malformed
+from orchestrator.flowable import lists, values, variables
+from orchestrator.flowable.endpoints import Call
+from orchestrator.flowable.process_api import filters, instances, links, reading, visits
+from processes import graphs
+from processes.engine.nodes import WorkerTask
+from processes.models import AuditEntry, Request
+
+Test = Callable[[Data], bool]
+
+_ENDED = ~Q(status=Request.Status.ACTIVE)
+_CANCELLED = Q(status=Request.Status.CANCELLED)
+_MILESTONES = [
+    AuditEntry.Type.REQUEST_CREATED,
+    AuditEntry.Type.START_APPLIED,
+    AuditEntry.Type.REQUEST_CANCELLED,
+]
+
+
+def _visible(call: Call) -> QuerySet[Request]:
+    return Request.objects.visible_to(call.actor)
+
+
+def get(call: Call, id: str) -> Data:
+    return _show_all(call, [instances.find(_visible(call), id)], with_variables=False)[0]
+
+
+def search(call: Call) -> Data:
+    query = reading.query(call)
+    with_variables = filters.is_on(query, "includeProcessVariables")
+    rows = instances.slim(_visible(call), with_variables)
+    return _LISTING.page(rows, query, lambda requests: _show_all(call, requests, with_variables))
+
+
+def _show_all(call: Call, requests: Sequence[Request], with_variables: bool) -> list[Data]:
+    entries = list(AuditEntry.objects.filter(request__in=requests, type__in=_MILESTONES))
+    starts = {entry.request_id: entry.detail["path"][0] for entry in entries if entry.detail.get("path")}
+    reasons = {entry.request_id: entry.reason for entry in entries if entry.reason}
+    return [
+        {
+            **links.own(call, links.HISTORY, request.id),
+            **instances.describe(call, request, with_variables=with_variables),
+            **_span(
+                request.created_at, None if request.status == Request.Status.ACTIVE else request.updated_at
+            ),
+            "startActivityId": starts.get(request.id),
+            "endActivityId": request.state if request.status == Request.Status.COMPLETED else None,
+            "deleteReason": reasons.get(request.id),
+        }
+        for request in requests
+    ]
+
+
+def _span(start: datetime, end: datetime | None) -> Data:
+    duration = None if end is None else (end - start) // timedelta(milliseconds=1)
+    return {
+        "startTime": values.timestamp(start),
+        "endTime": values.timestamp(end),
+        "durationInMillis": duration,
+    }
+
+
+def search_variables(call: Call) -> Data:
+    def rows(request: Request) -> list[Data]:
+        shared = links.to(call, "processInstance", links.HISTORY, request.id)
+        shared |= {"executionId": request.id, "taskId": None}
+        return [
+            {"id": codec.fingerprint(request.id, variable["name"]), **shared, "variable": variable}
+            for variable in variables.write(dict(sorted(request.data.items())), scope="global")
+        ]
+
+    named: dict[str, Callable[[str], Test]] = {
+        "variableName": lambda name: lambda row: row["variable"]["name"] == name
+    }
+    return _of_one_instance(call, rows, named, "variableName")
+
+
+def search_activities(call: Call) -> Data:
+    def rows(request: Request) -> list[Data]:
+        shared = {
+            **links.to(call, "processInstance", links.HISTORY, request.id),
+            **links.definition(call, request.flow_id),
+            **dict.fromkeys(["executionId", "taskId", "calledProcessInstanceId", "assignee"]),
+            "tenantId": "",
+        }
+        elements = _elements(request)
+        return [
+            {
+                "id": f"{request.id}:{n}",
+                "activityId": visit.element,
+                **shared,
+                **_span(visit.start, visit.end),
+            }
+            | elements.get(visit.element, {"activityName": None, "activityType": None})
+            for n, visit in enumerate(visits.of(request))
+        ]
+
+    return _of_one_instance(call, rows, _ACTIVITY_TESTS, "startTime")
+
+
+def _elements(request: Request) -> dict[str, Data]:
+    graph = graphs.version(request.flow_id).graph
+    kinds = [(edge.id, edge.name, "sequenceFlow") for edge in graph.edges]
+    for node in graph.nodes.values():
+        kinds.append(
+            (node.id, node.name, "externalWorkerServiceTask" if isinstance(node, WorkerTask) else node.tag)
+        )
+    return {id: {"activityName": name or None, "activityType": kind or "state"} for id, name, kind in kinds}
+
+
+def _of_one_instance(
+    call: Call,
+    rows_of: Callable[[Request], list[Data]],
+    known: Mapping[str, Callable[[str], Test]],
+    sort: str,
+) -> Data:
+    """These have no table. They are worked out from one request, in the order of `sort`."""
+    query = reading.query(call)
+    if not (id := query.pop("processInstanceId", "")):
+        raise Malformed("This list needs `processInstanceId`.")
+    tests, window = lists.conditions(known, query), lists.Window(query, {sort: sort})
+    requests = _visible(call).filter(pk=values.read_id(id))
+    rows = [row for request in requests for row in rows_of(request) if all(test(row) for test in tests)]
+    if window.order == "desc":
+        rows.reverse()
+    return window.answer(rows[window.start : window.start + window.size], lambda: len(rows))
+
+
+def _having(member: str) -> Callable[[str], Test]:
+    return lambda value: lambda row: bool(row[member] == value)
+
+
+def _finished(value: str) -> Test:
+    wanted = lists.flag(value)
+    return lambda row: bool(row["endTime"]) == wanted
+
+
+_ACTIVITY_TESTS = {
+    **{member: _having(member) for member in ["activityId", "activityName", "activityType"]},
+    "finished": _finished,
+}
+_LISTING = lists.Listing[Request](
+    filters={
+        **instances.FILTERS,
+        "finished": lists.either(_ENDED, Q(status=Request.Status.ACTIVE)),
+        "deleted": lists.either(_CANCELLED, ~_CANCELLED),
+        "finishedBefore": lambda value: _ENDED & filters.dated("updated_at__lte")(value),
+        "finishedAfter": lambda value: _ENDED & filters.dated("updated_at__gte")(value),
+    },
+    sorts={"processInstanceId": "id", "endTime": "updated_at", **instances.SORTS},
+)

@@ -1,0 +1,161 @@
+"""Process instances: requests that are under way."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+
+from django.db.models import Q, QuerySet
+from django.http import HttpResponse
+from msgspec import Struct
+
+from messaging.codec import Data
+from messaging.models import Message
+from messaging.refusals import Conflict, Malformed, NotFound
+from orchestrator.flowable import lists, values, variables
+from orchestrator.flowable.endpoints import Call, answer
+from orchestrator.flowable.process_api import definitions, filters, links, reading, steps
+from orchestrator.flowable.variables import Variable
+from processes import graphs, outcomes, permissions, repairs, sending, settling, starting, throwing
+from processes.engine.actors import Role
+from processes.models import Execution, Request, Wait
+
+_UNUSED = ["name", "businessStatus", "callbackId", "callbackType", "referenceId", "referenceType"]
+
+
+class Start(Struct, rename="camel"):
+    process_definition_key: str | None = None
+    process_definition_id: str | None = None
+    message: str | None = None
+    business_key: str | None = None
+    variables: list[Variable] | None = None
+    return_variables: bool | None = None  # As in Flowable, they are returned either way.
+
+
+def start(call: Call) -> HttpResponse:
+    body = reading.body(call, Start)
+    if sum(map(bool, [body.process_definition_key, body.process_definition_id, body.message])) != 1:
+        raise Malformed("Give exactly one of `processDefinitionKey`, `processDefinitionId` and `message`.")
+    try:
+        with steps.faults():
+            request = _start_by_message(call, body.message, body) if body.message else _start_flow(call, body)
+    except NotFound as refusal:
+        raise Malformed(refusal.message) from None
+    return answer(_show(call, request, with_variables=True), HTTPStatus.CREATED)
+
+
+def _start_flow(call: Call, body: Start) -> Request:
+    flow = definitions.find(body.process_definition_id) if body.process_definition_id else None
+    key = flow.key if flow else body.process_definition_key or ""
+    data, version = variables.read(body.variables), flow.id if flow else None
+    item = starting.NewRequest(key, None, data, body.business_key or None, version)
+    case = outcomes.only(starting.start(call.actor, [item]))
+    moved_on = settling.after_step(call.actor, case)
+    return Request.objects.get(pk=case.request.id) if moved_on else case.request
+
+
+def _start_by_message(call: Call, name: str, body: Start) -> Request:
+    data, key = variables.read(body.variables), body.business_key or None
+    throw = sending.NewThrow(Message.Kind.MESSAGE, name, None, data, key, starts_only=True)
+    try:
+        message = outcomes.only(sending.send(call.actor, [throw]))
+    except Conflict as refusal:
+        how_many = "No flow starts" if refusal.code == throwing.NO_RECEIVER else "Several flows start"
+        raise Malformed(f"{how_many} on the message {name}.") from None
+    settling.settle(call.actor, message.sent_at)
+    first_step = Execution.objects.standing().select_related("request").get(message=message)
+    steps.require_no_failure(first_step)
+    return first_step.request
+
+
+def live(call: Call) -> QuerySet[Request]:
+    return Request.objects.visible_to(call.actor).active()
+
+
+def find(rows: QuerySet[Request], id: str) -> Request:
+    if request := rows.defer("tokens").filter(pk=values.read_id(id)).first():
+        return request
+    raise _gone()
+
+
+def _gone() -> NotFound:
+    return NotFound("There is no such process instance. One that has ended is only in the history.")
+
+
+def get(call: Call, id: str) -> Data:
+    return _show(call, find(live(call), id), with_variables=False)
+
+
+def delete(call: Call, id: str) -> None:
+    permissions.require(call.actor, Role.OPERATE)
+    reason = reading.parameters(call, "deleteReason").get("deleteReason", "").strip()
+    try:
+        case = repairs.cancel(call.actor, values.read_id(id), reason or "Deleted through the process API.")
+    except Conflict as refusal:
+        raise _gone() if refusal.code == "ILLEGAL_TRANSITION" else refusal from None
+    settling.after_step(call.actor, case)
+
+
+def search(call: Call) -> Data:
+    query = reading.query(call)
+    with_variables = filters.is_on(query, "includeProcessVariables")
+
+    def show(requests: Sequence[Request]) -> list[Data]:
+        return [_show(call, request, with_variables=with_variables) for request in requests]
+
+    return _LISTING.page(slim(live(call), with_variables), query, show)
+
+
+def slim(rows: QuerySet[Request], with_variables: bool) -> QuerySet[Request]:
+    return rows.defer("tokens") if with_variables else rows.defer("tokens", "data")
+
+
+def describe(call: Call, request: Request, *, with_variables: bool) -> Data:
+    """What an instance and its history both show."""
+    graph = graphs.version(request.flow_id).graph
+    return {
+        **dict.fromkeys([*_UNUSED, "propagatedStageInstanceId"]),
+        **links.definition(call, request.flow_id),
+        "businessKey": request.business_key,
+        "processDefinitionName": graph.name or None,
+        "processDefinitionDescription": graph.documentation or None,
+        "startUserId": request.owner,
+        "startTime": values.timestamp(request.created_at),
+        "superProcessInstanceId": request.parent_id,
+        "variables": variables.write(request.data, scope="local") if with_variables else [],
+    }
+
+
+def _show(call: Call, request: Request, *, with_variables: bool) -> Data:
+    return {
+        **links.own(call, links.INSTANCES, request.id),
+        **describe(call, request, with_variables=with_variables),
+        **dict.fromkeys(["ended", "completed"], request.status != Request.Status.ACTIVE),
+        "suspended": False,
+        "activityId": None,
+    }
+
+
+FILTERS: Mapping[str, lists.Filter] = {
+    **dict.fromkeys(["businessKey", "processBusinessKey"], filters.equal("business_key")),
+    **dict.fromkeys(["businessKeyLike", "processBusinessKeyLike"], filters.like("business_key")),
+    **dict.fromkeys(["id", "processInstanceId"], filters.identified("pk")),
+    "processInstanceIds": filters.among("pk"),
+    "superProcessInstanceId": filters.identified("parent"),
+    "excludeSubprocesses": lists.when_true(Q(parent=None)),
+    "activeActivityId": lambda value: Q(
+        pk__in=Wait.objects.filter(node=value, optional=False).values("request")
+    ),
+    "startedBy": filters.equal("owner"),
+    "startedBefore": filters.dated("created_at__lte"),
+    "startedAfter": filters.dated("created_at__gte"),
+    "variables": filters.on_variables("data"),
+    "includeProcessVariables": filters.switch,
+    **filters.DEFINITION,
+}
+SORTS = {
+    **dict.fromkeys(["startTime", "tenantId"], "id"),  # Ids rise with time.
+    "processDefinitionId": "flow_id",
+    "businessKey": "business_key",
+}
+_LISTING = lists.Listing[Request](
+    {**FILTERS, **filters.NEVER_SUSPENDED}, {"id": "id", "processDefinitionKey": "flow__key", **SORTS}
+)

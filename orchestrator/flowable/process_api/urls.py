@@ -1,0 +1,53 @@
+from django.urls import path, re_path
+
+from orchestrator.flowable.endpoints import endpoint, unknown_route
+from orchestrator.flowable.process_api import (
+    dead_letters,
+    definitions,
+    deployments,
+    executions,
+    history,
+    instance_variables,
+    instances,
+    tasks,
+    throws,
+)
+
+# Django tries them in order, so the busiest come first.
+urlpatterns = [
+    path("runtime/process-instances", endpoint(GET=instances.search, POST=instances.start)),
+    path("runtime/executions/<id>", endpoint(GET=executions.get, PUT=throws.deliver)),
+    path("runtime/executions", endpoint(GET=executions.search, PUT=throws.signal_executions)),
+    path("query/executions", endpoint(POST=executions.search)),
+    path("runtime/executions/<id>/activities", endpoint(GET=executions.activities)),
+    path("runtime/signals", endpoint(POST=throws.signal)),
+    path("runtime/tasks", endpoint(GET=tasks.search)),
+    path("runtime/tasks/<id>", endpoint(GET=tasks.get, POST=tasks.act, DELETE=tasks.delete)),
+    path("query/tasks", endpoint(POST=tasks.search)),
+    path("query/process-instances", endpoint(POST=instances.search)),
+    path("runtime/process-instances/<id>", endpoint(GET=instances.get, DELETE=instances.delete)),
+    path(
+        "runtime/process-instances/<id>/variables",
+        endpoint(
+            GET=instance_variables.get_all, POST=instance_variables.create, PUT=instance_variables.put_all
+        ),
+    ),
+    path(
+        "runtime/process-instances/<id>/variables/<name>",
+        endpoint(GET=instance_variables.get, PUT=instance_variables.put, DELETE=instance_variables.delete),
+    ),
+    path("history/historic-process-instances", endpoint(GET=history.search)),
+    path("history/historic-process-instances/<id>", endpoint(GET=history.get)),
+    path("history/historic-variable-instances", endpoint(GET=history.search_variables)),
+    path("history/historic-activity-instances", endpoint(GET=history.search_activities)),
+    path("query/historic-process-instances", endpoint(POST=history.search)),
+    path("query/historic-variable-instances", endpoint(POST=history.search_variables)),
+    path("query/historic-activity-instances", endpoint(POST=history.search_activities)),
+    path("repository/deployments", endpoint(GET=deployments.search, POST=deployments.create)),
+    path("repository/deployments/<id>", endpoint(GET=deployments.get, DELETE=deployments.delete)),
+    path("repository/process-definitions", endpoint(GET=definitions.search)),
+    path("repository/process-definitions/<id>", endpoint(GET=definitions.get)),
+    path("management/deadletter-jobs", endpoint(GET=dead_letters.search)),
+    path("management/deadletter-jobs/<id>", endpoint(GET=dead_letters.get, POST=dead_letters.move)),
+    re_path("", unknown_route),
+]
