@@ -15,7 +15,7 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple
 
@@ -64,8 +64,8 @@ def claim(bind: Address) -> Address:
         ) from error
 
 
-def serve(bind: Address, workers: int | None = None) -> None:
-    """Serve until SIGTERM or SIGINT. The database must have been prepared."""
+def serve(bind: Address, workers: int | None = None, beside: Mapping[str, Callable[[], None]] = {}) -> None:
+    """Serve until SIGTERM or SIGINT, with a process for each of `beside`. The database must be prepared."""
     from granian import Granian
     from granian.constants import Interfaces
     from granian.log import LogLevels
@@ -86,20 +86,23 @@ def serve(bind: Address, workers: int | None = None) -> None:
         log_dictconfig=copy.deepcopy(settings.LOGGING),
     )
     connections.close_all()
-    worker = Supervisor(_work, stopping=lambda: web.interrupt_signal)
-    if settings.WORKER_ENABLED:
-        web.on_startup(worker.start)
+    targets = ({"worker": _work} if settings.WORKER_ENABLED else {}) | dict(beside)
+    supervisors = [Supervisor(*named, stopping=lambda: web.interrupt_signal) for named in targets.items()]
+    for supervisor in supervisors:
+        web.on_startup(supervisor.start)
     web.on_startup(lambda: logger.info("Serving on http://%s", address))
     try:
         web.serve(target_loader=_load_application, wrap_loader=False)
     finally:
-        worker.stop()
+        for supervisor in supervisors:
+            supervisor.stop()
 
 
 class Supervisor:
     """Keeps a process running `target`."""
 
-    def __init__(self, target: Callable[[], None], stopping: Callable[[], bool]) -> None:
+    def __init__(self, name: str, target: Callable[[], None], stopping: Callable[[], bool]) -> None:
+        self._name = name
         self._target = target
         self._stopping = stopping
         self._stopped = threading.Event()
@@ -117,7 +120,7 @@ class Supervisor:
         process = self._spawn()
         while not self._stopped.wait(RESPAWN_PAUSE_SECONDS) and not self._stopping():
             if not process.is_alive():
-                logger.error("The worker ended with the exit code %s", process.exitcode)
+                logger.error("The %s ended with the exit code %s", self._name, process.exitcode)
                 process = self._spawn()
         process.terminate()
         process.join(GRACE_SECONDS)
@@ -125,9 +128,9 @@ class Supervisor:
         process.join()
 
     def _spawn(self) -> BaseProcess:
-        process = multiprocessing.get_context("spawn").Process(target=self._target)
+        process = multiprocessing.get_context("spawn").Process(target=_as_child, args=[self._target])
         process.start()
-        logger.info("Started the worker", extra={"pid": process.pid})
+        logger.info("Started the %s", self._name, extra={"pid": process.pid})
         return process
 
 
@@ -141,8 +144,12 @@ def _load_application() -> Callable[..., Any]:
     return application
 
 
-def _work() -> None:
+def _as_child(target: Callable[[], None]) -> None:
     _end_with_parent()
+    target()
+
+
+def _work() -> None:
     sys.argv[1:] = ["worker"]
     cli.main()
 

@@ -1,0 +1,17 @@
+"""The process beside the demo's server: it says when that is ready, and then works in the warehouse."""
+
+import signal
+
+import urllib3
+
+from orchestrator import cli
+
+
+def run(url: str, welcome: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Its parent stops it.
+    urllib3.request("GET", f"{url}/readyz", retries=urllib3.Retry(1000, backoff_factor=0.05, backoff_max=0.1))
+    print(welcome, flush=True)
+    cli.set_up()
+    from orchestrator.demo import warehouse
+
+    warehouse.run()

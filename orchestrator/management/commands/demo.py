@@ -1,0 +1,33 @@
+import secrets
+from argparse import ArgumentParser
+from functools import partial
+from typing import Any
+
+from django.core.management import BaseCommand
+
+from orchestrator import database, serving
+from orchestrator.demo import companion, folder
+
+
+class Command(BaseCommand):
+    help = "Serve an example story from a database of its own. It prints the address and a login."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        serving.add_arguments(parser)
+
+    def handle(self, **options: Any) -> None:
+        from orchestrator.backoffice.accounts import add_user
+        from orchestrator.demo import partners, story, welcome
+
+        address = serving.claim(options["bind"])
+        with folder.emptied():
+            self.stdout.write("Loading the story...")
+            database.prepare()
+            story.tell(partners.Partners())
+            password = secrets.token_hex(8)
+            groups = ["operator", "staff", "flow author"]
+            add_user(welcome.USER, groups=groups, scopes=[story.SCOPE], roles=["manager"], password=password)
+            url = welcome.url(address)
+            beside = {"warehouse": partial(companion.run, url, welcome.text(url, password))}
+            serving.serve(options["bind"]._replace(port=address.port), options["workers"], beside)
