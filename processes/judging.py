@@ -15,6 +15,13 @@ BATCH = 200
 Status = OutboxMessage.Status
 _ANSWERS = {Status.DELIVERED: Outcome.OK, Status.SKIPPED: Outcome.OK, Status.REFUSED: Outcome.ERROR}
 _GIVEN_UP = (Status.DISCARDED, Status.SUPERSEDED)
+_FATES: dict[str, str] = {
+    Status.RETRY_WAIT: "failed, and will be tried again",
+    Status.UNKNOWN: "may or may not have taken effect",
+    Status.DEAD_LETTER: "could not be delivered",
+    Status.DISCARDED: "was discarded",
+    Status.SUPERSEDED: "was superseded",
+}
 
 
 def judge() -> int:
@@ -80,6 +87,4 @@ def _give_up(changes: Changes, case: Case, execution: Execution, call: OutboxMes
 
 
 def _trouble(call: OutboxMessage, code: str) -> StepError:
-    return StepError(
-        code, f"The call to {call.integration} is {call.get_status_display().lower()}. {call.error}".strip()
-    )
+    return StepError(code, f"The call to {call.integration} {_FATES[call.status]}. {call.error}".strip())
