@@ -1,5 +1,6 @@
 """Recording what became of the calls that were sent. The caller holds the lock on the integration."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -20,6 +21,8 @@ from messaging.integrations.interface import (
     Unreadable,
 )
 from messaging.models import Attempt, Integration, LastDelivery, OutboxMessage
+
+logger = logging.getLogger(__name__)
 
 _ABANDONED = Unknown("The worker stopped or stalled during the call.")
 _ABANDONED_AT_ONCE = 500
@@ -56,6 +59,7 @@ def record(integration: Integration, reports: Sequence[Report]) -> None:
             if not late:
                 _apply(call, report.outcome, integration)
                 applied.append((call, report.outcome))
+                _log(call, report.outcome)
 
     changed = [call for call, _ in applied]
     OutboxMessage.objects.save_all(changed)
@@ -83,6 +87,20 @@ def _apply(call: OutboxMessage, outcome: Outcome, integration: Integration) -> N
                 call.postpone(error, timezone.now() + rest)
             else:
                 call.give_up(error)
+
+
+def _log(call: OutboxMessage, outcome: Outcome) -> None:
+    """Neither the answer nor the error's text, which may quote data."""
+    if not call.settled:
+        facts = {
+            "correlation_id": call.correlation_id,
+            "request_id": str(call.request_id),
+            "call_id": str(call.id),
+            "integration": call.integration,
+            "status": call.status,
+            "status_code": outcome.status_code,
+        }
+        logger.warning("A call failed", extra=facts)
 
 
 def _evidence(report: Report, late: bool) -> Attempt:

@@ -1,6 +1,7 @@
 """Settings, all read from the environment. docs/configuration.md explains each variable."""
 
 import sys
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,7 +17,7 @@ django_stubs_ext.monkeypatch()  # Lets annotations such as ModelAdmin[Flow] run.
 
 # Waypost
 
-WAYPOST_HOME = Path(env.text("WAYPOST_HOME", "~/.waypost")).expanduser().absolute()
+WAYPOST_HOME = home.folder()
 REQUEST_API_ENABLED = env.flag("REQUEST_API_ENABLED", True)
 WORKER_ENABLED = env.flag("WORKER_ENABLED", True)
 WAYPOST_INTEGRATIONS = env.pairs("WAYPOST_INTEGRATIONS")
@@ -37,6 +38,9 @@ JWT_AUDIENCE = env.text("JWT_AUDIENCE", "waypost")
 JWT_SUBJECT_CLAIM = env.text("JWT_SUBJECT_CLAIM", "sub")
 JWT_SCOPE_CLAIM = env.text("JWT_SCOPE_CLAIM", "business_scope")
 JWT_ROLES_CLAIM = env.text("JWT_ROLES_CLAIM", "roles")
+WAYPOST_METRICS_TOKEN = env.text("WAYPOST_METRICS_TOKEN")
+if 0 < len(WAYPOST_METRICS_TOKEN) < 20:
+    raise ImproperlyConfigured("WAYPOST_METRICS_TOKEN must be 20 characters or more.")
 
 # Django
 
@@ -52,7 +56,7 @@ INSTALLED_APPS = [
     "orchestrator",
     "processes",
     "messaging",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -61,6 +65,8 @@ INSTALLED_APPS = [
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
+    "axes",
+    "orchestrator.backoffice",  # After auth, which makes the permissions that its groups get.
 ]
 
 # HTTP
@@ -83,6 +89,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "orchestrator.backoffice.middleware.content_security_policy",
+    "axes.middleware.AxesMiddleware",
 ]
 
 WAYPOST_URL = env.url("WAYPOST_URL")
@@ -138,6 +146,20 @@ TEMPLATES = [
         },
     }
 ]
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 1500  # A re-delivery has a box for each request.
+LOGIN_REDIRECT_URL = "admin:index"
+AUTH_PASSWORD_VALIDATORS = [{"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"}]
+AUTHENTICATION_BACKENDS = [
+    "orchestrator.backoffice.throttling.Throttle",
+    "django.contrib.auth.backends.ModelBackend",
+]
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # Together, so that nobody locks out a colleague.
+AXES_CLIENT_IP_CALLABLE = "orchestrator.backoffice.throttling.client_address"
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = AXES_ENABLE_RETRY_AFTER_HEADER = True
+AXES_LOCKOUT_TEMPLATE = "backoffice/locked_out.html"
+AXES_ENABLE_ADMIN = AXES_VERBOSE = False
 
 # Logs
 
@@ -159,6 +181,7 @@ LOGGING = {
         # Below these levels they would log SQL with its parameters, URLs with their queries, and page data.
         "django.db.backends": {"level": "WARNING"},
         "django.template": {"level": "WARNING"},
+        "axes": {"level": "ERROR"},
         "psycopg": {"level": "WARNING"},
         "urllib3": {"level": "ERROR"},
         # These would log each wake-up.

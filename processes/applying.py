@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Iterable
 from uuid import UUID
 
-from django.db import Error
+from django.db import Error, transaction
 from msgspec import to_builtins
 
 from messaging import codec, outbox
@@ -84,7 +84,15 @@ def stop(changes: Changes, case: Case, execution: Execution, error: StepError) -
         execution.fail(described, changes.now)
     changes.progress(execution)
     detail = {"cause": execution.cause, "name": execution.name, "code": error.code}
-    changes.audit(case.request, kind, identities.behind(execution), detail, execution_id=execution.id)
+    actor = identities.behind(execution)
+    changes.audit(case.request, kind, actor, detail, execution_id=execution.id)
+    if kind == AuditEntry.Type.EXECUTION_FAILED:
+        facts = _for_log(case, actor) | {"execution_id": str(execution.id), "code": error.code}
+        transaction.on_commit(lambda: logger.warning("An execution failed", extra=facts))
+
+
+def _for_log(case: Case, actor: Actor) -> dict[str, str]:
+    return {"correlation_id": actor.correlation_id, "request_id": str(case.request.id)}
 
 
 def describe(error: StepError) -> codec.Data:
@@ -125,7 +133,7 @@ def step(changes: Changes, case: Case, stimulus: Stimulus) -> Decision:
     except (StepError, Error):
         raise
     except Exception:
-        logger.exception("A step raised", extra={"request_id": str(case.request.id)})
+        logger.exception("A step raised", extra=_for_log(case, stimulus.actor))
         raise StepError(
             "INTERNAL_ERROR", "Waypost itself failed in this step. Its log has the cause."
         ) from None

@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, QuerySet, Value
+from django.utils import timezone
 from msgspec import Struct
 
 from messaging.models import Message
@@ -13,6 +15,9 @@ from processes import permissions
 from processes.engine.actors import Actor, Role
 from processes.models import Execution
 from processes.models.executions import FAILED, SUCCEEDED
+
+LIFETIME = timedelta(days=7)  # The least, of a receipt and of an idempotency key. Nothing younger is pruned.
+TALLIES = {SUCCEEDED.value: "pruned_delivered", FAILED.value: "pruned_failed"}
 
 
 class Receipt(Struct, frozen=True):
@@ -54,6 +59,12 @@ def message(actor: Actor, message_id: UUID) -> Message:
 def of(messages: Sequence[Message]) -> list[Receipt]:
     counts: dict[UUID, Counter[str]] = defaultdict(Counter)
     deliveries = Execution.objects.standing().filter(message__in=messages)
-    for message_id, status, count in deliveries.values_list("message", "status").annotate(count=Count("*")):
-        counts[message_id][status] = count
+    rows = deliveries.values_list("message", "status").annotate(count=Count("*"))
+    if old := [m.id for m in messages if timezone.now() - m.sent_at > LIFETIME / 2]:  # Clocks differ.
+        # In the same statement, since pruning moves a delivery from the one count to the other.
+        tallied = Message.objects.filter(pk__in=old)
+        pruned = [tallied.values_list("pk", Value(status), column) for status, column in TALLIES.items()]
+        rows = rows.union(*pruned, all=True)
+    for message_id, status, count in rows:
+        counts[message_id][status] += count
     return [Receipt(m, counts[m.id].total(), counts[m.id][SUCCEEDED], counts[m.id][FAILED]) for m in messages]

@@ -1,12 +1,13 @@
 """Checks of the stored data against the rules that keep it correct."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
 from msgspec import Struct
 
 from messaging.models import Message
-from processes.models import AuditEntry, Execution, Request, Wait
+from processes.models import AuditEntry, Execution, Pruning, Request, Wait
 from processes.models.audit import REVISING
 from processes.models.executions import CANCEL, FAILED, SUCCEEDED, UNFINISHED
 
@@ -30,8 +31,16 @@ def rule(broken: Rule) -> Rule:
 
 def faults() -> Iterator[Fault]:
     for broken in RULES:
-        if ids := [str(pk) for pk in broken().values_list("pk", flat=True)[:EXAMPLES]]:
+        if ids := [str(pk) for pk in _whole(broken()).values_list("pk", flat=True)[:EXAMPLES]]:
             yield Fault(str(broken.__doc__), ids)
+
+
+def _whole(rows: QuerySet[Any]) -> QuerySet[Any]:
+    """The rules do not hold for an ended request that is half pruned."""
+    half_pruned = Pruning.objects.exclude(request__status=Request.Status.ACTIVE).values("request")
+    if rows.model is Request:
+        return rows.exclude(pk__in=half_pruned)
+    return rows.exclude(request_id__in=half_pruned) if rows.model in (AuditEntry, Execution) else rows
 
 
 @rule
@@ -91,6 +100,7 @@ def _across_scopes() -> QuerySet[Execution]:
 @rule
 def _receipts() -> QuerySet[Message]:
     """A message is marked as heard exactly if a request has it."""
-    delivered = Exists(Execution.objects.standing().filter(message=OuterRef("pk")))
+    stored = Exists(Execution.objects.standing().filter(message=OuterRef("pk")))
+    delivered = stored | ~Q(pruned_delivered=0, pruned_failed=0)
     from_outside = Q(source_id__isnull=True)
     return Message.objects.filter(Q(delivered, heard=False) | Q(~delivered, from_outside, heard=True))

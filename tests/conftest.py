@@ -9,6 +9,7 @@ pytest_plugins = [
     "tests.needs",
     "tests.receivers",
     "tests.servers",
+    "tests.installations",  # After the plugin that it imports.
     "tests.cluster",
 ]
 

@@ -1,12 +1,15 @@
 """Fixtures for tests of the use cases. Each such test ends with a check of the stored data."""
 
 import textwrap
+from contextlib import closing
 from itertools import count
 
 import pytest
 from django.db import connection
 
-from processes import api, publishing
+from messaging.relay import Relay
+from orchestrator.refusal_rules import compile_rule
+from processes import api, publishing, work
 from processes.engine.actors import Actor, Role
 
 DEPLOYER = Actor("deployer", "default", [Role.DEPLOY])
@@ -54,6 +57,13 @@ def submit(case, event, data=None, *, actor=OWNER, **options):
     """Accept an event at the request's present revision, under a new key."""
     options = {"revision": None, "idempotency_key": f"key-{next(_keys)}"} | options
     return api.submit(actor, case.request.id, event, data, **options)
+
+
+def settle():
+    """Do all due work, and make all due calls."""
+    with closing(Relay(compile_rule)) as relay:
+        while work.run_round() + relay.pump() + relay.in_flight:
+            relay.drain()
 
 
 def fresh(case):

@@ -61,6 +61,10 @@ class Message(models.Model):
     unmatched = models.BooleanField(default=False, help_text="A wait may have begun while it was being sent.")
     dismissed = models.BooleanField(default=False, help_text="An operator has said that nobody needs it.")
 
+    # Its deliveries to requests that have since been pruned, which its receipt still counts.
+    pruned_delivered = models.PositiveIntegerField(default=0)
+    pruned_failed = models.PositiveIntegerField(default=0)
+
     objects = MessageQuerySet.as_manager()
 
     class Meta:

@@ -204,6 +204,10 @@ class OutboxMessage(FSMModelMixin, Leased):
     def doubt(self, error: str) -> None:
         self._report(error)
 
+    @transition(status, source=SENDABLE, target=CallStatus.UNKNOWN)
+    def distrust(self, error: str) -> None:
+        self._report(error)
+
     @transition(status, source=SENDABLE, target=CallStatus.SKIPPED)
     def skip(self, reply: Json) -> None:
         self._settle(reply)

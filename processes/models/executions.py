@@ -106,6 +106,11 @@ class Execution(FSMModelMixin, Row):
                 condition=Q(status__in=UNFINISHED),
             ),
             models.Index(name="execution_troubled", fields=["scope", "id"], condition=_TROUBLED),
+            models.Index(
+                name="delivery_dropped",
+                fields=["message"],
+                condition=Q(message__isnull=False, status=CANCELLED),
+            ),
         ]
         constraints = [
             models.UniqueConstraint(name="event_accepted_once", fields=["request", "idempotency_key"]),

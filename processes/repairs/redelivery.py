@@ -5,6 +5,7 @@ from enum import StrEnum
 from uuid import UUID
 
 from messaging.models import Message
+from messaging.refusals import NotFound
 from processes import addresses, cases, deliveries, inputs, receipts
 from processes.cases import Case
 from processes.changes import Changes
@@ -27,7 +28,8 @@ def redeliver(actor: Actor, message_id: UUID, to: Sequence[UUID], reason: str) -
         message = receipts.message(actor, message_id)
         locked = cases.read(set(to), lock=True, scope=actor.scope)
         # Before looking at who has it, so that a kept message is not handed out meanwhile.
-        list(Message.objects.filter(pk=message.pk).select_for_update(no_key=True).values_list("pk"))
+        if not Message.objects.filter(pk=message.pk).select_for_update(no_key=True).values_list("pk"):
+            raise NotFound("The message has been pruned.")
         delivered = Execution.objects.standing().filter(message=message, request__in=locked)
         results = dict.fromkeys(to, Redelivery.NOT_WAITING)
         results |= dict.fromkeys(delivered.values_list("request", flat=True), Redelivery.ALREADY_HEARD)
@@ -45,11 +47,14 @@ def redeliver(actor: Actor, message_id: UUID, to: Sequence[UUID], reason: str) -
 def target(case: Case, message: Message) -> Wait | None:
     """The wait that a re-delivery would end: the oldest that the throw fits, or else of its name."""
     waits = [wait for wait in case.waits_for(message.kind, [message.name]) if wait.listening]
+    # After a migration, the wait that missed it may be for another name or kind.
+    waits = waits or [wait for wait in case.waits if wait.missed_id == message.id]
     return min(waits, key=lambda wait: not addresses.fits(message, wait, case.request.data), default=None)
 
 
 def _queue(changes: Changes, case: Case, wait: Wait, message: Message, actor: Actor, reason: str) -> None:
-    delivery = deliveries.post(changes, message, case.request.id, wait.number, aimed=True)
+    heard_as = {"cause": wait.kind.upper(), "name": wait.name}
+    delivery = deliveries.post(changes, message, case.request.id, wait.number, aimed=True, **heard_as)
     detail = {"name": message.name, "message": str(message.id)}
     kind = AuditEntry.Type.MESSAGE_REDELIVERED
     changes.audit(case.request, kind, actor, detail, execution_id=delivery.id, reason=reason)

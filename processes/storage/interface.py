@@ -1,6 +1,7 @@
 """What each database's module provides."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import NamedTuple, Protocol
 from uuid import UUID
@@ -60,6 +61,12 @@ class Storage(Protocol):
 
     def protect(self) -> None:
         """Install the triggers that keep the audit append-only and flow versions unchanged."""
+
+    def obstacle_to_pruning(self) -> str:
+        """Why this connection may not prune, if it may not."""
+
+    def pruning(self) -> AbstractContextManager[None]:
+        """Inside a transaction: allow it to delete the audit entries of requests that are being pruned."""
 
     def is_outage(self, error: Exception) -> bool:
         """A deadlock, a lost connection, a full disk: nothing that the work itself is to blame for."""

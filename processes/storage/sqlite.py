@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from uuid import UUID
 
@@ -121,6 +122,20 @@ def protect() -> None:
             cursor.execute(
                 f"CREATE TRIGGER IF NOT EXISTS {name} BEFORE {event} BEGIN SELECT RAISE(ABORT, '{name}'); END"
             )
+
+
+def obstacle_to_pruning() -> str:
+    """There are no logins: whoever can write the file may prune."""
+    return ""
+
+
+@contextmanager
+def pruning() -> Iterator[None]:
+    # The trigger is back before the commit, or by the rollback, so no other connection finds it missing.
+    with connection.cursor() as cursor:
+        cursor.execute("DROP TRIGGER IF EXISTS audit_is_never_deleted")
+    yield
+    protect()
 
 
 def is_outage(error: Exception) -> bool:

@@ -5,7 +5,12 @@ import pytest
 from django.contrib.auth.models import Group
 from django.db import IntegrityError
 
-from orchestrator import logs
+from orchestrator import logs, tokens
+from processes import api
+from tests.flows import OWNER, publish
+from tests.receivers import Reply
+from tests.releases.story import PAYOUT
+from tests.servers import eventually
 
 logger = logging.getLogger(__name__)
 
@@ -43,3 +48,26 @@ def test_a_traceback_says_where_and_what_but_quotes_no_value(db, caplog, formatt
         logger.exception("It failed")
     assert all(part in caplog.text for part in ("IntegrityError", "ValueError", "test_logs.py"))
     assert name not in caplog.text
+
+
+def test_a_real_run_logs_correlation_ids_and_neither_data_nor_secrets(serve, receiver):
+    receiver.register(retry="", headers="Authorization: ${secret:BANK}")
+    receiver.answers(Reply(503, {"said": "private-answer"}))
+    publish(PAYOUT)
+    case = api.start(OWNER, "Payout", {"amount": "private-data"}, business_key="private-key")
+    server = serve(worker=True, WAYPOST_SECRET_BANK="private-secret", WAYPOST_LOG_LEVEL="debug")
+    token, path = tokens.issue(OWNER.subject), f"/api/v1/requests/{case.request.id}/events"
+
+    for event in ("Unknown", "Pay"):
+        headers = {"X-Correlation-ID": f"for-{event}", "Idempotency-Key": event, "If-Match": '"0"'}
+        server.request("POST", path, token, headers, json={"event": event, "data": {}})
+    server.request("GET", "/api/v1/requests?limit=private-query", token)
+    eventually(lambda: "An execution failed" in server.log.read_text())
+
+    log = server.log.read_text()
+    logged = {(line["logger"], line.get("correlation_id")) for line in map(json.loads, log.splitlines())}
+    assert receiver.calls[0].headers["Authorization"] == "private-secret"
+    assert {("messaging.reports", "for-Pay"), ("processes.applying", "for-Pay")} <= logged
+    assert ("django.request", "for-Unknown") in logged
+    assert "private" not in log
+    assert token not in log

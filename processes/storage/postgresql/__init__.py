@@ -7,8 +7,8 @@ from django.db.models import BooleanField, F, Func, Q, Value
 from psycopg.errors import DeadlockDetected, ProgramLimitExceeded, UniqueViolation
 
 from messaging import codec
-from processes.models import AuditEntry, Flow
 from processes.storage.postgresql.doorbell import ring, rings
+from processes.storage.postgresql.protection import obstacle_to_pruning, protect, pruning
 from processes.storage.postgresql.statements import before_start, claim, claim_jobs, lock_jobs, read, write
 
 __all__ = [
@@ -19,7 +19,9 @@ __all__ = [
     "is_lost_race",
     "is_outage",
     "lock_jobs",
+    "obstacle_to_pruning",
     "protect",
+    "pruning",
     "read",
     "ring",
     "rings",
@@ -42,22 +44,6 @@ def tune() -> None:
     connection.connection.execute(
         "SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan"
     )
-
-
-def protect() -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(f"""
-            CREATE OR REPLACE FUNCTION waypost_refuse() RETURNS trigger LANGUAGE plpgsql AS
-                $$ BEGIN RAISE restrict_violation USING MESSAGE = TG_NAME; END $$;
-            CREATE OR REPLACE TRIGGER audit_is_never_changed BEFORE UPDATE ON {AuditEntry._meta.db_table}
-                FOR EACH ROW EXECUTE FUNCTION waypost_refuse();
-            CREATE OR REPLACE TRIGGER audit_is_never_deleted BEFORE DELETE ON {AuditEntry._meta.db_table}
-                FOR EACH ROW EXECUTE FUNCTION waypost_refuse();
-            CREATE OR REPLACE TRIGGER flow_version_is_never_changed BEFORE UPDATE ON {Flow._meta.db_table}
-                FOR EACH ROW WHEN ((NEW.key, NEW.version, NEW.format, NEW.source)
-                                != (OLD.key, OLD.version, OLD.format, OLD.source))
-                EXECUTE FUNCTION waypost_refuse();
-        """)
 
 
 def is_outage(error: Exception) -> bool:

@@ -1,0 +1,46 @@
+import sqlite3
+import tempfile
+from argparse import ArgumentParser
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+from django.db import connection
+
+from messaging.models import Integration
+from orchestrator import database
+
+
+class Command(BaseCommand):
+    help = "Copy the embedded database to a new file, while it is in use."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+
+    def handle(self, **options: Any) -> str:
+        file, source = options["file"], Path(connection.settings_dict["NAME"])
+        if not database.is_embedded():
+            raise CommandError("Back up PostgreSQL with its own tools, such as pg_dump.")
+        if not source.exists():
+            raise CommandError(f"There is no database at {source}.")
+        if file.exists():
+            raise CommandError(f"{file} exists already.")
+        try:
+            # A backup that was cut short never has the name of a whole one.
+            with tempfile.TemporaryDirectory(dir=file.parent) as folder:
+                _copy(Path(folder) / "draft").rename(file)
+        except (OSError, sqlite3.Error) as error:
+            raise CommandError(f"{file} cannot be written: {error}") from error
+        return f"Wrote {file}."
+
+
+def _copy(file: Path) -> Path:
+    file.touch(mode=0o600)
+    connection.ensure_connection()
+    with closing(sqlite3.connect(file, isolation_level=None)) as copy:
+        connection.connection.backup(copy)
+        # Whoever starts Waypost on this copy must not send a call for the second time.
+        copy.execute(f"UPDATE {Integration._meta.db_table} SET paused = TRUE")
+    return file

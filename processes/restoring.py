@@ -1,0 +1,36 @@
+"""Making a restored database safe to run. It does not know which calls were sent after its backup."""
+
+from django.db import transaction
+
+from messaging import lifecycles
+from messaging.integrations import python
+from messaging.models import Integration, LastDelivery, OutboxMessage
+from processes import work
+from processes.changes import Changes
+from processes.engine.actors import Actor
+from processes.models import AuditEntry
+
+_DOUBT = "The database was restored. This call may have been sent after the backup was made."
+
+
+@transaction.atomic
+def distrust_calls(actor: Actor) -> int:
+    """Pause every integration, and leave to a person each call that could act twice. Says how many."""
+    python.register_all()
+    Integration.objects.update(paused=True)
+    LastDelivery.objects.all().delete()  # A receiver may hold something newer.
+
+    sendable = OutboxMessage.objects.filter(status__in=lifecycles.table(OutboxMessage.distrust))
+    idempotent = Integration.objects.filter(idempotent=True).values("name")
+    repeatable = set(sendable.filter(integration__in=idempotent).values_list("pk", flat=True))
+    # Work that was due makes its calls a second time. They get new keys, which no receiver has seen.
+    work.drain()
+    doubtful = [call for call in sendable.select_for_update(no_key=True) if call.pk not in repeatable]
+    for call in doubtful:
+        call.distrust(_DOUBT)
+    OutboxMessage.objects.save_all(doubtful)
+
+    changes = Changes()
+    changes.audit(None, AuditEntry.Type.DATABASE_RESTORED, actor, {})
+    changes.flush()
+    return len(doubtful)

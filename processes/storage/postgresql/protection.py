@@ -1,0 +1,97 @@
+"""What keeps the audit append-only and flow versions unchanged: triggers, and the rights of two roles.
+
+The roles are named after the database, so two installations on one server share neither.
+"""
+
+from contextlib import AbstractContextManager, nullcontext
+
+from django.apps import apps
+from django.db import connection, transaction
+from django.db.migrations.recorder import MigrationRecorder
+from django.db.models import Model
+
+from messaging.models import Attempt, Message, OutboxMessage
+from processes.models import (
+    AuditEntry,
+    Branch,
+    Execution,
+    Flow,
+    Operation,
+    OperationRow,
+    Pruning,
+    Request,
+    Wait,
+)
+
+_APPLICATION: dict[type[Model], str] = {  # On any other table it may read and write rows.
+    AuditEntry: "SELECT, INSERT",
+    Flow: "SELECT, INSERT, UPDATE (status, published_at)",
+    Pruning: "SELECT",
+    MigrationRecorder.Migration: "SELECT",
+}
+_PRUNER: dict[type[Model], str] = {
+    **dict.fromkeys(
+        [Attempt, Branch, Execution, Operation, OperationRow, OutboxMessage, Wait], "SELECT, DELETE"
+    ),
+    AuditEntry: "SELECT, INSERT, DELETE",
+    Pruning: "SELECT, INSERT, DELETE",
+    Request: "SELECT, DELETE, UPDATE (updated_at)",  # A row lock needs the right to update some column.
+    Message: "SELECT, DELETE, UPDATE (pruned_delivered, pruned_failed)",
+    MigrationRecorder.Migration: "SELECT",
+}
+
+_IS_PRUNER = "pg_has_role(to_regrole(quote_ident(current_database() || '_pruner')), 'USAGE')"
+
+_TRIGGERS = f"""
+    CREATE OR REPLACE FUNCTION waypost_refuse() RETURNS trigger LANGUAGE plpgsql AS
+        $$ BEGIN RAISE restrict_violation USING MESSAGE = TG_NAME; END $$;
+    CREATE OR REPLACE FUNCTION waypost_refuse_unless_pruning() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        IF {_IS_PRUNER} AND EXISTS (
+            SELECT FROM {Pruning._meta.db_table} p JOIN {Request._meta.db_table} r ON r.id = p.request_id
+            WHERE r.id = OLD.request_id AND r.status != 'ACTIVE'
+        ) THEN RETURN OLD; END IF;
+        RAISE restrict_violation USING MESSAGE = TG_NAME;
+    END $$;
+    CREATE OR REPLACE TRIGGER audit_is_never_changed BEFORE UPDATE ON {AuditEntry._meta.db_table}
+        FOR EACH ROW EXECUTE FUNCTION waypost_refuse();
+    CREATE OR REPLACE TRIGGER audit_is_never_deleted BEFORE DELETE ON {AuditEntry._meta.db_table}
+        FOR EACH ROW EXECUTE FUNCTION waypost_refuse_unless_pruning();
+    CREATE OR REPLACE TRIGGER flow_version_is_never_changed BEFORE UPDATE ON {Flow._meta.db_table}
+        FOR EACH ROW WHEN ((NEW.key, NEW.version, NEW.format, NEW.source)
+                        != (OLD.key, OLD.version, OLD.format, OLD.source))
+        EXECUTE FUNCTION waypost_refuse();
+"""
+
+
+@transaction.atomic
+def protect() -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(_TRIGGERS)
+    everything = dict.fromkeys(apps.get_models(include_auto_created=True), "SELECT, INSERT, UPDATE, DELETE")
+    _grant("_application", everything | _APPLICATION)
+    _grant("_pruner", _PRUNER)
+
+
+def _grant(suffix: str, rights: dict[type[Model], str]) -> None:
+    """Give the role these rights and no others, if it exists and is not the owner itself."""
+    named = "SELECT quote_ident(rolname) FROM pg_roles WHERE rolname = (current_database() || %s)::name"
+    with connection.cursor() as cursor:
+        if not (found := cursor.execute(f"{named} AND rolname != current_user", [suffix]).fetchone()):
+            return
+        [role], existing = found, connection.introspection.table_names()
+        tables = {model._meta.db_table: granted for model, granted in rights.items()}
+        for table in tables.keys() & existing:
+            cursor.execute(f"REVOKE ALL ON {table} FROM {role}; GRANT {tables[table]} ON {table} TO {role}")
+
+
+def obstacle_to_pruning() -> str:
+    granted = f"has_table_privilege('{Pruning._meta.db_table}', 'INSERT')"
+    with connection.cursor() as cursor:
+        allowed, name = cursor.execute(f"SELECT {_IS_PRUNER} AND {granted}, current_database()").fetchone()
+    advice = f"Create it, run `waypost migrate` as the owner, and put {name}_pruner into DATABASE_URL."
+    return "" if allowed else f"Only the role {name}_pruner may prune. {advice}"
+
+
+def pruning() -> AbstractContextManager[None]:
+    """The trigger knows the pruner by its role."""
+    return nullcontext()

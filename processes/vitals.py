@@ -1,0 +1,75 @@
+"""Figures for monitoring, read from the database, so that any web process reports the whole installation.
+
+Each reads an index of open work, and at most `CAP` rows of it.
+"""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import Count, Exists, Min, OuterRef, QuerySet
+
+from messaging.models import Integration, Message, OutboxMessage
+from processes.engine.stimuli import Cause
+from processes.models import Execution, Wait
+from processes.models.executions import CALLING, PENDING, SUCCEEDED
+
+CAP = 10_000
+SAMPLE = 2000
+RECENT = timedelta(minutes=5)
+
+
+class Backlog(NamedTuple):
+    size: int
+    age: timedelta  # How long its oldest item has been due.
+
+
+def backlogs(scopes: Collection[str], now: datetime) -> dict[str, Backlog]:
+    """The work that could be done now. What is held behind a call, or paused, is left out."""
+    calling = Execution.objects.unfinished().filter(request=OuterRef("request"), status__in=CALLING)
+    paused = Integration.objects.filter(paused=True).values("name")
+    queues: dict[str, tuple[QuerySet[Any], str]] = {
+        "executions": (
+            Execution.objects.filter(~Exists(calling), status=PENDING).order_by("pk"),
+            "created_at",
+        ),
+        "timers": (Wait.objects.timers().due(now), "due_at"),
+        "calls": (
+            OutboxMessage.objects.free().filter(due_at__lte=now).exclude(integration__in=paused),
+            "due_at",
+        ),
+        "jobs": (Wait.objects.jobs().filter(due_at__lte=now), "due_at"),
+    }
+    return {name: _backlog(rows.filter(scope__in=scopes), due, now) for name, (rows, due) in queues.items()}
+
+
+def _backlog(rows: QuerySet[Any], due: str, now: datetime) -> Backlog:
+    found = rows.values(due)[:CAP].aggregate(size=Count(due), oldest=Min(due))
+    return Backlog(found["size"], max(now - (found["oldest"] or now), timedelta()))
+
+
+def problems(scopes: Collection[str], now: datetime) -> dict[str, int]:
+    """What waits for a person."""
+    kinds: dict[str, QuerySet[Any]] = {
+        "stuck_waits": Wait.objects.stuck(now),
+        "failed_executions": Execution.objects.needing_attention(),
+        "dead_letters": OutboxMessage.objects.filter(status=OutboxMessage.Status.DEAD_LETTER),
+        "unknown_outcomes": OutboxMessage.objects.filter(status=OutboxMessage.Status.UNKNOWN),
+        "unheard_messages": Message.objects.unheard(now),
+    }
+    return {name: rows.filter(scope__in=scopes).values("pk")[:CAP].count() for name, rows in kinds.items()}
+
+
+def latencies(scopes: Collection[str], now: datetime) -> list[timedelta]:
+    """From accepted to applied, for the recent events among the latest executions; the shortest first.
+
+    An event that is still pending counts with the time it has waited, or a stall would look like calm.
+    """
+    columns = ("scope", "cause", "status", "created_at", "finished_at")
+    latest = Execution.objects.order_by("-pk").values_list(*columns)[:SAMPLE]
+    return sorted(
+        max((applied or now) - accepted, timedelta())
+        for scope, cause, status, accepted, applied in latest
+        if scope in scopes and cause == Cause.EVENT and status in (PENDING, SUCCEEDED)
+        if now - (applied or now) < RECENT
+    )
