@@ -3,6 +3,7 @@
 import secrets
 import threading
 import time
+from datetime import datetime
 from uuid import UUID
 
 _TICKS_PER_MILLISECOND = 4096
@@ -17,3 +18,8 @@ def new_id() -> UUID:
         tick = _last_tick = max(_last_tick + 1, time.time_ns() * _TICKS_PER_MILLISECOND // 1_000_000)
     millisecond, fraction = divmod(tick, _TICKS_PER_MILLISECOND)
     return UUID(int=millisecond << 80 | 7 << 76 | fraction << 64 | 2 << 62 | secrets.randbits(62))
+
+
+def first_id_at(moment: datetime) -> UUID:
+    """Less than every id made from then on, so that a primary key finds rows by age."""
+    return UUID(int=int(moment.timestamp() * 1000) << 80)

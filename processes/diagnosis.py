@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from difflib import SequenceMatcher
 from enum import StrEnum
 
 from django.db.models import QuerySet
@@ -10,14 +9,11 @@ from django.utils import timezone
 from msgspec import Struct
 
 from messaging.models import Message
-from processes import addresses, matching
+from processes import addresses, matching, near_misses
 from processes.engine.actors import Actor
 from processes.engine.decisions import WaitKind
 from processes.models import Wait
 from processes.permissions import sees_everything
-
-_LIKENESS = 0.8
-_RECENT_UNHEARD = 200
 
 
 class Verdict(StrEnum):
@@ -48,50 +44,54 @@ def waits(actor: Actor, *, stuck: bool = False) -> QuerySet[Wait]:
 def diagnose(waits: Sequence[Wait]) -> list[Diagnosis | None]:
     """None for a wait that is not stuck. Select the waits with their requests."""
     now = timezone.now()
-    missed = Message.objects.defer("data").in_bulk({wait.missed_id for wait in waits} - {None})
-    unheard = {
-        scope: list(
-            Message.objects.filter(scope=scope, heard=False).defer("data").order_by("-id")[:_RECENT_UNHEARD]
-        )
-        for scope in {wait.scope for wait in waits if wait.listening}
-    }
-    return [
-        _diagnose(wait, missed.get(wait.missed_id), unheard.get(wait.scope, []), now)
-        if wait.stuck_at and wait.stuck_at <= now
-        else None
-        for wait in waits
-    ]
+    stuck = [wait for wait in waits if wait.stuck_at and wait.stuck_at <= now]
+    missed = Message.objects.defer("data").in_bulk({wait.missed_id for wait in stuck} - {None})
+    near = near_misses.find([wait for wait in stuck if wait.listening and wait.missed_id not in missed])
+    found = {wait.id: _diagnose(wait, missed.get(wait.missed_id), near.get(wait.id), now) for wait in stuck}
+    return [found.get(wait.id) for wait in waits]
 
 
-def _diagnose(wait: Wait, missed: Message | None, unheard: Sequence[Message], now: datetime) -> Diagnosis:
+def _diagnose(wait: Wait, missed: Message | None, near: Message | None, now: datetime) -> Diagnosis:
     waited = span(now - wait.since)
     if wait.blank:
-        return Diagnosis(
-            Verdict.EMPTY_KEY, f"The name or key of {wait.name} came from an empty value. Correct the data."
-        )
+        part = "key" if wait.key == "" else "name or key"
+        text = f"The {part} of {wait.name} came from an empty value. Correct the request's data."
+        return Diagnosis(Verdict.EMPTY_KEY, text)
     if missed:
         return _passed_by(wait, missed)
     if wait.kind == WaitKind.JOB:
         return Diagnosis(Verdict.NO_WORKER, _unfinished(wait, waited))
     if wait.error:
         return Diagnosis(Verdict.NEVER_SENT, wait.error)
+    if wait.kind == WaitKind.DATA:
+        text = f"The call to {wait.name} has been held for {waited}, because its data is not ready."
+        return Diagnosis(Verdict.NOT_READY, text)
+    if near:
+        return Diagnosis(Verdict.NEAR_MISS, _slip(wait, near), near)
+    return Diagnosis(Verdict.NEVER_SENT, _silence(wait, waited))
+
+
+def _slip(wait: Wait, sent: Message) -> str:
+    if sent.kind != wait.kind:
+        return (
+            f"{wait.name} was sent as a {sent.kind} and reached nobody. This request waits for a {wait.kind}."
+        )
+    if sent.name != wait.name:
+        return f"“{sent.name}” was sent and reached nobody. This request waits for “{wait.name}”."
+    key = f"with the key “{sent.key}”" if sent.key else "without a key"
+    return f"{wait.name} was sent {key} and reached nobody. This request's key is “{wait.key}”."
+
+
+def _silence(wait: Wait, waited: str) -> str:
     match wait.kind:
-        case WaitKind.DATA:
-            return Diagnosis(
-                Verdict.NOT_READY,
-                f"The call to {wait.name} has been held for {waited}: its data is not ready.",
-            )
         case WaitKind.PERSON:
-            return Diagnosis(
-                Verdict.NEVER_SENT, f"Nobody has acted on {wait.label or wait.name} in {waited}."
-            )
-    if like := next((message for message in unheard if _is_near(message, wait)), None):
-        sent = _with_key(like.name, like.key)
-        text = f"The {like.kind} {sent} reached nobody. This request waits for the {wait.kind} {_with_key(wait.name, wait.key)}."
-        return Diagnosis(Verdict.NEAR_MISS, text, like)
-    return Diagnosis(
-        Verdict.NEVER_SENT, f"{_with_key(wait.name, wait.key)} has not come for this request in {waited}."
-    )
+            return f"Nobody has acted on {wait.label or wait.name} in {waited}."
+        case WaitKind.REPLY:
+            return f"{wait.name} has not answered in {waited}."
+        case WaitKind.CHILD:
+            return f"The request of {wait.name} that this one started has not ended in {waited}."
+    key = f" with the key {wait.key}" if wait.key else ""
+    return f"Nobody has sent {wait.name}{key} for this request in {waited}."
 
 
 def _unfinished(job: Wait, waited: str) -> str:
@@ -115,32 +115,14 @@ def _passed_by(wait: Wait, message: Message) -> Diagnosis:
         return Diagnosis(
             Verdict.EXPIRED, f"{message.name} expired {late} before this request began to wait.", message
         )
-    text = f"{message.name} was sent {span(wait.since - message.sent_at)} before this request began to wait."
+    if message.sent_at > wait.since:
+        text = f"{message.name} was sent before this request's wait fitted it."
+    else:
+        early = span(wait.since - message.sent_at)
+        text = f"{message.name} was sent {early} before this request began to wait."
     if not message.addressed:
         text += " It was not addressed, so it may have been meant for others."
     return Diagnosis(Verdict.MISSED, text, message)
-
-
-def _is_near(message: Message, wait: Wait) -> bool:
-    """It would have fitted but for one slip: in its kind, its name or its key."""
-    if message.sent_at < wait.request.created_at or message.request_id not in (None, wait.request_id):
-        return False
-    names = (message.name, wait.name)
-    keys = (
-        (message.key or "", wait.key or "")
-        if message.key or (wait.keyed and not message.addressed)
-        else ("", "")
-    )
-    slips = [message.kind != wait.kind, names[0] != names[1], keys[0] != keys[1]]
-    return sum(slips) == 1 and _alike(*names) and (not message.key or _alike(*keys))
-
-
-def _alike(one: str, other: str) -> bool:
-    return SequenceMatcher(None, one.casefold().strip(), other.casefold().strip()).ratio() >= _LIKENESS
-
-
-def _with_key(name: str, key: str | None) -> str:
-    return f"{name} with the key {key}" if key else name
 
 
 def span(duration: timedelta) -> str:
@@ -149,4 +131,6 @@ def span(duration: timedelta) -> str:
     for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"
+    if seconds >= 10:
+        return f"{seconds:.0f} s"
     return f"{seconds:.1f} s" if seconds >= 0.1 else f"{seconds * 1000:.0f} ms"

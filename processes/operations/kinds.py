@@ -13,9 +13,11 @@ from messaging.models.outbox import CallStatus
 from messaging.refusals import Refusal
 from processes import outcomes, repairs
 from processes.engine.actors import Actor
-from processes.models import Execution, Request
+from processes.models import Execution, Request, Wait
+from processes.models.waits import JOB_RETRIES
 
 SUCCEEDED, FAILED_AGAIN, SKIPPED = "SUCCEEDED", "FAILED_AGAIN", "SKIPPED"
+MIGRATED, WOULD_MIGRATE = "MIGRATED", "WOULD_MIGRATE"
 
 
 class Result(NamedTuple):
@@ -76,8 +78,33 @@ def _watch_calls(ids: Sequence[UUID]) -> dict[UUID, Result]:
     return results
 
 
+def _retry_jobs(actor: Actor, ids: Sequence[UUID], reason: str, _: Data) -> list[Wait | Refusal]:
+    return repairs.retry_jobs(actor, ids, reason)
+
+
+def _watch_jobs(ids: Sequence[UUID]) -> dict[UUID, Result]:
+    results = dict.fromkeys(ids, Result(SUCCEEDED))  # A job that is done is no longer a wait.
+    for pk, retries, error in Wait.objects.filter(pk__in=ids).values_list("pk", "retries", "error"):
+        if retries == JOB_RETRIES:
+            del results[pk]
+        else:
+            results[pk] = Result(FAILED_AGAIN, error)
+    return results
+
+
+def _migrate(actor: Actor, requests: Sequence[UUID], reason: str, parameters: Data) -> list[Result]:
+    to = repairs.Destination(parameters["version"], parameters["mapping"], parameters["flow"])
+    return [migration_result(move) for move in repairs.move_requests(actor, requests, to, reason)]
+
+
+def migration_result(move: repairs.Move | Refusal, success: str = MIGRATED) -> Result:
+    return Result(move.code, move.message) if isinstance(move, Refusal) else Result(success, str(move))
+
+
 KINDS = {
+    "migrate": Kind(Request, _migrate),  # Parameters: {"flow": key, "version": number, "mapping": {...}}.
     "redeliver": Kind(Request, _redeliver),  # Parameters: {"message": id}.
     "retry_executions": Kind(Execution, _retry_executions, _watch_executions),
     "retry_calls": Kind(OutboxMessage, _retry_calls, _watch_calls),
+    "retry_jobs": Kind(Wait, _retry_jobs, _watch_jobs),
 }

@@ -3,15 +3,24 @@
 from processes.repairs.calls import discard_call, reconcile_call, retry_call
 from processes.repairs.executions import cancel_execution, reconcile, retry, retry_all
 from processes.repairs.jobs import retry_job, retry_jobs
+from processes.repairs.messages import dismiss_messages, send_again
+from processes.repairs.migration import Destination, Move, move_request, move_requests
 from processes.repairs.redelivery import Redelivery, redeliver
 from processes.repairs.requests import cancel, correct, replace
+from processes.repairs.verdicts import dismiss_verdicts
 
 __all__ = [
+    "Destination",
+    "Move",
     "Redelivery",
     "cancel",
     "cancel_execution",
     "correct",
     "discard_call",
+    "dismiss_messages",
+    "dismiss_verdicts",
+    "move_request",
+    "move_requests",
     "reconcile",
     "reconcile_call",
     "redeliver",
@@ -21,4 +30,5 @@ __all__ = [
     "retry_call",
     "retry_job",
     "retry_jobs",
+    "send_again",
 ]

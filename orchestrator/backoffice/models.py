@@ -1,0 +1,55 @@
+"""What a login may see and do."""
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import models
+
+from processes.engine.decisions import MAX_NAME_LENGTH
+
+
+class Right(models.TextChoices):
+    READ = "read", "See requests, problems, flows and the audit"
+    ACT = "act", "Start requests, send events and finish tasks"
+    OPERATE = "operate", "Repair, and pause or resume integrations"
+    DEPLOY = "deploy", "Upload, publish and retire flows"
+    INTEGRATE = "integrate", "Add, edit and remove integrations"
+
+
+def names(text: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
+
+
+def check_names(text: str) -> None:
+    if any(len(name) > MAX_NAME_LENGTH for name in names(text)):
+        raise ValidationError(f"A name is longer than the limit of {MAX_NAME_LENGTH} characters.")
+
+
+def check_roles(text: str) -> None:
+    if own := [name for name in names(text) if name.startswith("waypost:")]:
+        raise ValidationError(f"{own[0]} is not a flow's role. In the back office, a group gives that right.")
+
+
+class Access(models.Model):
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="access")
+    scopes = models.CharField(
+        "business scopes",
+        max_length=10_000,
+        blank=True,
+        validators=[check_names],
+        help_text="Separated by commas. Only a superuser sees anything outside them.",
+    )
+    roles = models.CharField(
+        "flow roles",
+        max_length=10_000,
+        blank=True,
+        validators=[check_names, check_roles],
+        help_text="Separated by commas, as flows name them: manager, clerk.",
+    )
+
+    class Meta:
+        verbose_name = verbose_name_plural = "scopes and roles"
+        default_permissions = ()
+        permissions = Right.choices
+
+    def __str__(self) -> str:
+        return f"{self.scopes} ({self.roles})" if self.roles else self.scopes

@@ -1,0 +1,1 @@
+"""The pages of each model, one module for each."""

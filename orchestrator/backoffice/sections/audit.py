@@ -1,0 +1,50 @@
+"""The audit: who repaired or published what, and why."""
+
+from django import forms
+from django.db.models import Q, QuerySet
+
+from orchestrator.backoffice.forms import choices
+from orchestrator.backoffice.listings import Filters, Listing, Tab
+from orchestrator.backoffice.pages import RowPage
+from orchestrator.backoffice.sectioning import Section
+from processes.models import AuditEntry
+from processes.models.audit import SHARED
+
+
+class AuditFilters(Filters):
+    type = forms.ChoiceField(choices=choices(AuditEntry.Type.values, "Any"))
+    actor = forms.CharField(label="Who")
+
+    def sieve(self) -> Q:
+        return self.given(type="type", actor="actor")
+
+
+class AuditList(Listing[AuditEntry]):
+    title = "Audit"
+    table = "audit/table"
+    tabs = [
+        Tab("", "Repairs and changes", lambda rows: rows.deliberate()),
+        Tab("all", "Every step", indexed=False),
+    ]
+    filters_class = AuditFilters
+    lead = "Who did what, and why. An entry is never changed or removed."
+    empty = "No entries here."
+
+    @property
+    def scopes(self) -> list[str]:
+        return [*super().scopes, SHARED]
+
+    def rows(self) -> QuerySet[AuditEntry]:
+        return AuditEntry.objects.select_related("request").defer("request__data", "request__tokens")
+
+
+class AuditPage(RowPage[AuditEntry]):
+    template = "audit/page"
+    title = "Audit entry"
+
+    def rows(self) -> QuerySet[AuditEntry]:
+        return AuditEntry.objects.filter(scope__in=[*self.visitor.allowed, SHARED])
+
+
+class Audit(Section):
+    pages = [AuditList, AuditPage]

@@ -1,0 +1,215 @@
+"""What people do to a request: start it, send it an event, correct its data, cancel it."""
+
+from difflib import unified_diff
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpResponseBase
+
+from messaging import codec
+from messaging.refusals import Refusal, RevisionMismatch
+from orchestrator.backoffice import links, wording
+from orchestrator.backoffice.actions import Action, RowAction, Values
+from orchestrator.backoffice.forms import JsonField, ReasonForm
+from orchestrator.backoffice.models import Right
+from orchestrator.backoffice.pages import Context
+from orchestrator.backoffice.schema_forms import SchemaForm
+from orchestrator.backoffice.visitors import Visitor
+from processes import accepting, api, census, graphs, outcomes, repairs
+from processes.cases import Case
+from processes.engine.decisions import MAX_NAME_LENGTH, WaitKind
+from processes.models import Execution, Flow, Request, Wait
+
+
+def _revision(request: Request) -> forms.Field:
+    """What the visitor saw. If the request has moved on since, the use case refuses."""
+    return forms.IntegerField(widget=forms.HiddenInput, initial=request.revision)
+
+
+def offers(visitor: Visitor, wait: Wait) -> list[tuple[str, str]]:
+    """The events that the visitor can send at a wait, each with the address of its form."""
+    case, actor = Case(wait.request), visitor.actor(wait.scope)
+    if wait.kind != WaitKind.PERSON or not SendEvent.admits(visitor) or not case.may_answer(wait, actor):
+        return []
+    return [
+        (_label(wait, event), links.to_row(wait.request, SendEvent.slug, event=event, wait=wait.number))
+        for event in case.version.graph.events_at(wait.node, actor)
+    ]
+
+
+def _label(wait: Wait, event: str) -> str:
+    is_task = not graphs.version(wait.flow_id).graph.is_state_machine
+    return f"Finish “{wait.label or event}”" if is_task else event
+
+
+class Start(Action):
+    slug = "add"
+    template = "requests/start"
+    title = "Start a request"
+    label = "Start"
+    done = "The request has started."
+    rights = [Right.ACT]
+
+    @cached_property
+    def flows(self) -> dict[str, Flow]:
+        return {flow.key: flow for flow in Flow.objects.published().defer("source").order_by("key")}
+
+    @property
+    def flow(self) -> Flow | None:
+        return self.flows.get(self.request.GET.get("flow", ""))
+
+    def form(self, **options: Any) -> forms.BaseForm:
+        graph = self.flow and graphs.version(self.flow.id).graph
+        schema = graph and (graph.start_schema or graph.context)
+        form = SchemaForm(schema, partial=not (graph and graph.start_schema), **options)
+        scopes = self.visitor.scopes
+        form.fields["business_key"] = forms.CharField(
+            required=False,
+            max_length=MAX_NAME_LENGTH,
+            help_text="What people call it, such as an order number.",
+        )
+        form.fields["scope"] = forms.ChoiceField(
+            label="Business scope",
+            choices=[(scope, scope) for scope in (self.visitor.allowed if options else scopes)],
+            initial=next(iter(scopes), None),
+            widget=forms.Select if len(scopes) > 1 else forms.HiddenInput,
+        )
+        form.order_fields(["scope", "business_key"])
+        return form
+
+    def context(self) -> Context:
+        return {"obstacle": "" if self.visitor.scopes else "You have no business scope."}
+
+    def perform(self, values: Values) -> str:
+        if not self.flow:
+            raise Http404
+        case = api.start(
+            self.visitor.actor(values["scope"]),
+            self.flow.key,
+            values["data"],
+            business_key=values["business_key"] or None,
+            idempotency_key=values["token"],
+        )
+        return links.to_row(case.request)
+
+
+class SendEvent(RowAction[Request]):
+    """Its buttons are the events that the request takes just now, so its page makes them itself."""
+
+    slug = "event"
+    template = "requests/event"
+    rights = [Right.ACT, Right.OPERATE]
+    style = "primary"
+
+    @property
+    def event(self) -> str:
+        event = self.request.GET.get("event", "")
+        if not graphs.version(self.row.flow_id).graph.nodes_for(event):
+            raise Http404
+        return event
+
+    @property
+    def number(self) -> int | None:
+        number = self.request.GET.get("wait", "")
+        return int(number) if number.isdecimal() and len(number) < 18 else None
+
+    def form(self, **options: Any) -> forms.BaseForm:
+        form = SchemaForm(graphs.version(self.row.flow_id).graph.schema_of(self.event), **options)
+        form.fields["revision"] = _revision(self.row)
+        return form
+
+    def show(self, status: int = 200, **more: object) -> HttpResponseBase:
+        wait = self.row.waits.filter(number=self.number or -1).first()
+        self.title = self.label = _label(wait, self.event) if wait else self.event
+        return super().show(status, **more)
+
+    def perform(self, values: Values) -> None:
+        event = accepting.NewEvent(
+            self.row.id, self.event, values["token"], values["revision"], values["data"], wait=self.number
+        )
+        execution = outcomes.only(accepting.accept(self.actor, [event], apply=True)).execution
+        if execution.status == Execution.Status.FAILED:
+            messages.error(
+                self.request, f"{self.event} was accepted, but failed: {execution.error['message']}"
+            )
+        else:
+            self.done = f"{self.event} was {'applied' if execution.finished else 'accepted'}."
+
+
+class CorrectionForm(ReasonForm):
+    corrected = JsonField(label="Data", rows=14)
+    retry = forms.BooleanField(label="Then retry what has failed", required=False, initial=True)
+    previewed = forms.CharField(widget=forms.HiddenInput, required=False)
+
+
+class Correct(RowAction[Request]):
+    """Sent twice: first to see the difference, then to store exactly what was seen."""
+
+    slug = "correct"
+    template = "requests/correct"
+    label = "Correct data"
+    explanation = "The request works out the names and keys of its waits again. You see the difference first."
+    done = "The data was corrected."
+
+    @classmethod
+    def obstacle(cls, row: Request) -> str:
+        return "" if row.status == Request.Status.ACTIVE else "The request has ended."
+
+    @cached_property
+    def failures(self) -> list[Execution]:
+        return list(
+            Execution.objects.needing_attention()
+            .filter(request=self.row, status="FAILED")
+            .order_by("id")[:100]
+        )
+
+    def form(self, **options: Any) -> forms.BaseForm:
+        form = CorrectionForm(initial={"corrected": wording.pretty(self.row.data)}, **options)
+        form.fields["revision"] = _revision(self.row)
+        if not self.failures:
+            del form.fields["retry"]
+        return form
+
+    def perform(self, values: Values) -> HttpResponseBase | None:
+        data, revision = values["corrected"], values["revision"]
+        if values["previewed"] != codec.fingerprint(data):
+            return self._preview(data, revision)
+        failures = [failure.id for failure in self.failures] if values.get("retry") else []
+        repairs.replace(self.actor, self.row.id, data, values["reason"], revision=revision)
+        for result in repairs.retry_all(self.actor, failures, values["reason"]):
+            if isinstance(result, Refusal):
+                messages.warning(self.request, f"An execution was not retried. {result.message}")
+        return None
+
+    def _preview(self, data: codec.Data, revision: int) -> HttpResponseBase:
+        if revision != self.row.revision:
+            raise RevisionMismatch(revision, self.row.revision)
+        old, new = (wording.pretty(each).split("\n") for each in (self.row.data, data))
+        if not (lines := list(unified_diff(old, new, lineterm=""))[2:]):
+            raise Refusal("Nothing has changed.")
+        self.bound.data["previewed"] = codec.fingerprint(data)  # type: ignore[index]
+        return self.show(form=self.bound, difference=lines)
+
+
+class Cancel(RowAction[Request]):
+    slug = "cancel"
+    label = "Cancel request"
+    done = "The request was cancelled."
+    style = "danger"
+    transition = Request.cancel
+
+    def form(self, **options: Any) -> forms.BaseForm:
+        form = super().form(**options)
+        form.fields["revision"] = _revision(self.row)
+        return form
+
+    def context(self) -> Context:
+        children = census.capped(self.row.children.filter(status=Request.Status.ACTIVE))
+        family = f", with its live children ({wording.capped(children)}) and theirs" if children else ""
+        self.explanation = f"It ends now{family}. What it has done in other systems is not undone."
+        return {}
+
+    def perform(self, values: Values) -> None:
+        repairs.cancel(self.actor, self.row.id, values["reason"], revision=values["revision"])

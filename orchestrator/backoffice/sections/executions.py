@@ -1,0 +1,95 @@
+"""Executions: what failed and why; retry, one or many; cancel."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Q, QuerySet
+
+from messaging.models import Message, OutboxMessage
+from orchestrator.backoffice.actions import BulkRetry, RowAction, Values
+from orchestrator.backoffice.listings import Filters, Listing, Tab
+from orchestrator.backoffice.pages import Context, RowPage
+from orchestrator.backoffice.sectioning import Section
+from processes import problems, repairs
+from processes.models import Execution
+
+
+class ExecutionFilters(Filters):
+    name = forms.CharField()
+    code = forms.CharField(label="Error code")
+
+    def sieve(self) -> Q:
+        return self.given(name="name", code="code")
+
+
+class ExecutionList(Listing[Execution]):
+    title = "Executions"
+    table = "executions/table"
+    tabs = [
+        Tab("", "Need attention", lambda rows: rows.needing_attention(), bulk={"retry_all": "Retry"}),
+        Tab("unfinished", "Under way", lambda rows: rows.unfinished()),
+        Tab("all", "All", indexed=False),
+    ]
+    filters_class = ExecutionFilters
+    lead = "Each is one step of one request. A step that fails changes nothing."
+    empty = "No executions here."
+
+    def rows(self) -> QuerySet[Execution]:
+        rows = Execution.objects.select_related("request").defer("data", "request__data", "request__tokens")
+        return problems.with_error_codes(rows)
+
+
+class ExecutionPage(RowPage[Execution]):
+    template = "executions/page"
+
+    def context(self) -> Context:
+        return {
+            "call": OutboxMessage.objects.filter(pk=self.row.call_id).first(),
+            "throw": Message.objects.filter(pk=self.row.message_id).first(),
+        }
+
+
+class Retry(RowAction[Execution]):
+    slug = "retry"
+    label = "Retry"
+    explanation = "The step is checked and taken anew. Actions that have succeeded are not called again."
+    done = "The execution is queued again."
+    style = "primary"
+    transition = Execution.retry
+
+    @classmethod
+    def obstacle(cls, row: Execution) -> str:
+        unknown = (
+            row.status == Execution.Status.RECONCILIATION_REQUIRED and row.error["code"] == "OUTCOME_UNKNOWN"
+        )
+        return "Its call may have taken effect. Reconcile it instead." if unknown else super().obstacle(row)
+
+    def perform(self, values: Values) -> None:
+        repairs.retry(self.actor, self.row.id, values["reason"])
+
+
+class Cancel(RowAction[Execution]):
+    slug = "cancel"
+    label = "Cancel execution"
+    explanation = (
+        "The step is given up, and the request stays where it is. What its actions did is not undone."
+    )
+    done = "The execution was cancelled."
+    style = "danger"
+    transition = Execution.cancel
+
+    def perform(self, values: Values) -> None:
+        repairs.cancel_execution(self.actor, self.row.id, values["reason"])
+
+
+class RetryAll(BulkRetry):
+    listing = ExecutionList
+    noun = "execution"
+    kind = "retry_executions"
+
+    def eligible(self, rows: Any) -> Any:
+        return rows.needing_attention().exclude(code="OUTCOME_UNKNOWN")
+
+
+class Executions(Section):
+    pages = [ExecutionList, RetryAll, ExecutionPage, Retry, Cancel]

@@ -1,0 +1,186 @@
+"""Flows: where their requests wait, their versions, and uploading a new one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import OuterRef, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.utils import timezone
+from django.utils.http import content_disposition_header
+
+from orchestrator.backoffice import drawing, links, wording
+from orchestrator.backoffice.actions import Action, RowAction, Values
+from orchestrator.backoffice.forms import ReasonForm
+from orchestrator.backoffice.models import Right
+from orchestrator.backoffice.pages import Context, Page, RowPage
+from orchestrator.backoffice.sectioning import Section
+from processes import census, graphs, publishing, timer_starts
+from processes.diagnosis import span
+from processes.engine.findings import Finding
+from processes.models import Flow, Request, TimerStart
+
+_VERSIONS = 50
+_FINDINGS = 200
+_LINE = 200  # Characters of a source line beside its finding.
+
+
+def _with_live_counts(flows: QuerySet[Flow], scopes: Sequence[str]) -> QuerySet[Flow]:
+    live = Request.objects.active().filter(scope__in=scopes or [""], flow=OuterRef("pk"))
+    return flows.defer("source").annotate(live=census.Capped(live.order_by("scope", "id")))
+
+
+class FlowList(Page):
+    slug = "changelist"
+    template = "flows/list"
+    title = "Flows"
+
+    def context(self) -> Context:
+        by_key: dict[str, list[Any]] = {}
+        for flow in _with_live_counts(Flow.objects.order_by("key", "-version"), self.visitor.scopes):
+            by_key.setdefault(flow.key, []).append(flow)
+        return {"rows": [self._summary(versions) for versions in by_key.values()]}
+
+    @staticmethod
+    def _summary(versions: list[Any]) -> tuple[Flow, Flow | None, int]:
+        """The version to show, a newer draft, and the live requests of all versions."""
+        shown = next((flow for flow in versions if flow.status == Flow.Status.PUBLISHED), versions[0])
+        draft = versions[0] if versions[0] is not shown and versions[0].status == Flow.Status.DRAFT else None
+        return shown, draft, sum(flow.live for flow in versions)
+
+
+class FlowPage(RowPage[Flow]):
+    template = "flows/page"
+
+    def context(self) -> Context:
+        flow, scopes, now = self.row, self.visitor.scopes, timezone.now()
+        graph = graphs.version(flow.id).graph
+        queues = sorted(census.queues(scopes, flow.id, now), key=lambda queue: -queue.waiting)
+        urls = {queue.node: links.to(Request, version=flow.id, node=queue.node) for queue in queues}
+        diagram = drawing.diagram(
+            graph,
+            tokens={queue.node: queue.waiting for queue in queues},
+            problems={queue.node: queue.stuck for queue in queues if queue.stuck},
+            notes={queue.node: f"up to {span(now - queue.oldest)}" for queue in queues},
+            link=urls.get,
+        )
+        versions = Flow.objects.filter(key=flow.key).order_by("-version")
+        return {
+            "title": flow.name or flow.key,
+            "graph": graph,
+            "diagram": diagram,
+            "queues": [(queue, wording.place(graph, queue.node), urls[queue.node]) for queue in queues],
+            "versions": _with_live_counts(versions, scopes)[:_VERSIONS],
+            "has_timers": any(start.timer for start in graph.starts),
+            "timers": TimerStart.objects.filter(key=flow.key, scope__in=scopes).order_by("scope", "node"),
+        }
+
+
+class Source(RowPage[Flow]):
+    slug = "source"
+
+    def get(self, request: HttpRequest) -> HttpResponseBase:
+        name = "".join(filter(str.isprintable, self.row.filename))
+        headers = {"Content-Disposition": content_disposition_header(True, name)}
+        return HttpResponse(bytes(self.row.source), content_type="application/octet-stream", headers=headers)
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField(
+        label="Flow file",
+        help_text="A state machine in YAML, or a BPMN model.",
+        widget=forms.FileInput({"accept": ".yaml,.yml,.bpmn,.bpmn2,.xml"}),
+    )
+    publish = forms.BooleanField(
+        label="Publish it at once", required=False, help_text="Otherwise it is a draft."
+    )
+
+
+class Upload(Action):
+    slug = "add"
+    template = "flows/upload"
+    title = "Upload a flow"
+    label = "Check and upload"
+    rights = [Right.DEPLOY]
+    form_class = UploadForm
+
+    def perform(self, values: Values) -> str | HttpResponseBase:
+        source, name = values["file"].read(), values["file"].name
+        reading = publishing.check(source, name)
+        findings = _beside_their_lines(reading.findings[:_FINDINGS], source)
+        if not reading.valid:
+            return self.show(
+                400, form=self.bound, filename=name, findings=findings, total=len(reading.findings)
+            )
+        flows = publishing.submit(self.visitor.actor(), source, name, draft=not values["publish"])
+        for flow in flows:
+            messages.success(
+                self.request, f"{flow} is {'a draft' if flow.status == 'DRAFT' else 'published'}."
+            )
+        if findings:
+            return self.show(
+                form=self.form(), filename=name, findings=findings, total=len(reading.findings), stored=flows
+            )
+        return links.to_row(flows[0])
+
+
+def _beside_their_lines(findings: Sequence[Finding], source: bytes) -> list[tuple[Finding, str]]:
+    lines = dict(enumerate(source.splitlines(), 1))
+    return [(each, lines.get(each.line, b"").decode(errors="replace").strip()[:_LINE]) for each in findings]
+
+
+class Publish(RowAction[Flow]):
+    slug = "publish"
+    label = "Publish"
+    explanation = "New requests start on this version, in every scope. Those under way stay on theirs."
+    done = "Published."
+    style = "primary"
+    rights = [Right.DEPLOY]
+    form_class = forms.Form
+    transition = Flow.publish
+
+    def perform(self, values: Values) -> None:
+        publishing.publish(self.actor, self.row.id)
+
+
+class Retire(RowAction[Flow]):
+    slug = "retire"
+    label = "Retire"
+    explanation = "No new request of this flow can start, in any scope. Those under way go on."
+    done = "Retired."
+    style = "danger"
+    rights = [Right.DEPLOY]
+    transition = Flow.retire
+
+    def perform(self, values: Values) -> None:
+        publishing.retire(self.actor, self.row.id, values["reason"])
+
+
+class TimerForm(ReasonForm):
+    scope = forms.CharField(label="Business scope")
+    switch = forms.ChoiceField(
+        label="Timer starts", choices=[("on", "On"), ("off", "Off")], widget=forms.RadioSelect
+    )
+
+
+class SwitchTimers(RowAction[Flow]):
+    slug = "timers"
+    label = "Switch timer starts"
+    explanation = "While they are on, the flow's timers start requests in that scope, in your name."
+    done = "Switched."
+
+    def form(self, **options: Any) -> forms.BaseForm:
+        form = TimerForm(**options)
+        form.fields["scope"].widget = forms.Select(choices=[(scope, scope) for scope in self.visitor.scopes])
+        return form
+
+    def perform(self, values: Values) -> None:
+        if values["scope"] not in self.visitor.allowed:
+            raise Http404
+        actor = self.visitor.actor(values["scope"])
+        timer_starts.switch(actor, self.row.key, on=values["switch"] == "on", reason=values["reason"])
+
+
+class Flows(Section):
+    pages = [FlowList, Upload, FlowPage, Source, Publish, Retire, SwitchTimers]

@@ -1,0 +1,166 @@
+"""Integrations. All scopes share them, and whoever edits one decides where data and secrets go."""
+
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db.models import OuterRef, QuerySet
+
+from messaging.models import Integration, OutboxMessage
+from messaging.models.outbox import NEEDS_REPAIR, SENDABLE
+from messaging.refusals import Conflict
+from orchestrator.backoffice import links
+from orchestrator.backoffice.actions import Action, RowAction, Values
+from orchestrator.backoffice.forms import reason_field
+from orchestrator.backoffice.models import Right
+from orchestrator.backoffice.pages import Context, Page, RowPage
+from orchestrator.backoffice.sectioning import Section
+from orchestrator.backoffice.visitors import Visitor
+from orchestrator.refusal_rules import compile_rule
+from processes import census, integrations
+
+_IN_PYTHON = "It is written in Python, and named in WAYPOST_INTEGRATIONS."
+
+
+def _with_counts(visitor: Visitor) -> QuerySet[Integration]:
+    calls = OutboxMessage.objects.filter(scope__in=visitor.scopes or [""], integration=OuterRef("pk"))
+    return Integration.objects.annotate(
+        waiting=census.Capped(calls.filter(status__in=SENDABLE)),
+        troubled=census.Capped(calls.filter(status__in=NEEDS_REPAIR)),
+    )
+
+
+def _destination(integration: Integration) -> str:
+    """Without the query, where a credential may have been written out."""
+    return f"{integration.method} {integration.url.partition('?')[0]}" if integration.url else "Python"
+
+
+class IntegrationList(Page):
+    slug = "changelist"
+    template = "integrations/list"
+    title = "Integrations"
+
+    def context(self) -> Context:
+        return {"rows": [(row, _destination(row)) for row in _with_counts(self.visitor).order_by("name")]}
+
+
+class IntegrationPage(RowPage[Integration]):
+    template = "integrations/page"
+
+    def rows(self) -> QuerySet[Integration]:
+        return _with_counts(self.visitor)
+
+    def context(self) -> Context:
+        headers = [line.partition(":")[0] for line in self.row.headers.splitlines() if line.strip()]
+        return {"destination": _destination(self.row), "headers": headers}
+
+
+class IntegrationForm(forms.ModelForm[Integration]):
+    reason = reason_field()
+
+    class Meta:
+        model = Integration
+        fields = [
+            "name",
+            "url",
+            "method",
+            "headers",
+            "idempotent",
+            "refused_when",
+            "retry",
+            "timeout",
+            "concurrency",
+        ]
+        widgets = {"headers": forms.Textarea({"rows": 3, "class": "code"}), "refused_when": forms.TextInput}
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if name in settings.WAYPOST_INTEGRATIONS:
+            raise ValidationError(_IN_PYTHON)
+        return name
+
+    def clean_refused_when(self) -> str:
+        rule: str = self.cleaned_data["refused_when"]
+        if rule:
+            compile_rule(rule)
+        return rule
+
+
+class Add(Action):
+    slug = "add"
+    title = "Add an integration"
+    label = "Add"
+    done = "The integration was added."
+    rights = [Right.INTEGRATE]
+    form_class = IntegrationForm
+
+    def perform(self, values: Values) -> str:
+        assert isinstance(self.bound, IntegrationForm)
+        integrations.save(self.visitor.actor(), self.bound.instance, [], values["reason"])
+        return links.to_row(self.bound.instance)
+
+
+class Edit(RowAction[Integration]):
+    slug = "edit"
+    label = "Edit"
+    explanation = "The change holds for every scope, and for the calls that are still in the outbox."
+    done = "The integration was changed."
+    rights = [Right.INTEGRATE]
+
+    @classmethod
+    def obstacle(cls, row: Integration) -> str:
+        return "" if row.url else _IN_PYTHON
+
+    def form(self, **options: Any) -> forms.BaseForm:
+        form = IntegrationForm(instance=self.rows().get(pk=self.row.pk), **options)
+        del form.fields["name"]
+        return form
+
+    def perform(self, values: Values) -> None:
+        assert isinstance(self.bound, IntegrationForm)
+        if obstacle := self.obstacle(self.row):
+            raise Conflict(obstacle)
+        fields = [name for name in self.bound.changed_data if name != "reason"]
+        integrations.save(self.actor, self.bound.instance, fields, values["reason"])
+
+
+class Pause(RowAction[Integration]):
+    slug = "pause"
+    label = "Pause"
+    explanation = "The calls of every scope wait in the outbox until it is resumed."
+    done = "Paused."
+    pauses = True
+
+    @classmethod
+    def obstacle(cls, row: Integration) -> str:
+        return f"It is {'paused' if row.paused else 'not paused'}." if row.paused == cls.pauses else ""
+
+    def perform(self, values: Values) -> None:
+        integrations.set_paused(self.actor, self.row.name, self.pauses, values["reason"])
+
+
+class Resume(Pause):
+    slug = "resume"
+    label = "Resume"
+    explanation = "The calls that have waited are sent."
+    done = "Resumed."
+    style = "primary"
+    pauses = False
+
+
+class Remove(RowAction[Integration]):
+    slug = "delete"
+    label = "Remove"
+    explanation = "A flow that calls it will fail at that step."
+    done = "The integration was removed."
+    style = "danger"
+    rights = [Right.INTEGRATE]
+
+    def perform(self, values: Values) -> str:
+        integrations.remove(self.actor, self.row.name, values["reason"])
+        return links.to(Integration)
+
+
+class Integrations(Section):
+    pages = [IntegrationList, Add, IntegrationPage, Resume, Pause, Edit, Remove]

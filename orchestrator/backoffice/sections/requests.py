@@ -1,0 +1,233 @@
+"""Requests: the list, its export, and a request's own page."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django import forms
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest, HttpResponseBase
+from django.utils import timezone
+
+from messaging import codec
+from messaging.ids import first_id_at
+from messaging.models import OutboxMessage
+from orchestrator.backoffice import drawing, links, spreadsheets, wording
+from orchestrator.backoffice.filters import FlowFilters
+from orchestrator.backoffice.listings import Listing, Tab, before, page_of
+from orchestrator.backoffice.pages import Context, RowPage
+from orchestrator.backoffice.sectioning import Section
+from orchestrator.backoffice.sections import driving
+from orchestrator.backoffice.sections.waits import diagnosed
+from processes import graphs
+from processes.engine.decisions import WaitKind
+from processes.models import AuditEntry, Execution, Request, Wait
+
+_AGES = {
+    "hour": timedelta(hours=1),
+    "day": timedelta(days=1),
+    "week": timedelta(days=7),
+    "month": timedelta(days=30),
+}
+_AGE_CHOICES = [
+    (f"{side}-{age}", f"{side.title()} {'an' if age == 'hour' else 'a'} {age}")
+    for side in ("under", "over")
+    for age in _AGES
+]
+_SHOWN = 25  # Of each kind of row on a request's page.
+_STEPS_DRAWN = 500
+
+
+class RequestFilters(FlowFilters):
+    state = forms.CharField()
+    owner = forms.CharField()
+    age = forms.ChoiceField(choices=[("", "Any"), *_AGE_CHOICES])
+    node = forms.CharField(label="Waiting at", widget=forms.HiddenInput)
+    parent = forms.UUIDField(widget=forms.HiddenInput)
+
+    field_order = ["flow", "state", "age", "owner"]
+
+    def indexed(self) -> Q:
+        found = self.by_flow() & self.given(owner="owner", parent="parent")
+        if node := self.cleaned_data["node"]:
+            found &= Q(
+                pk__in=Wait.objects.filter(flow__in=self.versions(), node=node, scope__in=self.scopes).values(
+                    "request"
+                )
+            )
+        if self.cleaned_data["age"]:
+            side, _, age = self.cleaned_data["age"].partition("-")
+            edge = first_id_at(timezone.now() - _AGES[age])
+            found &= Q(pk__gte=edge) if side == "under" else Q(pk__lt=edge)
+        return found
+
+    def sieve(self) -> Q:
+        found = self.by_data("data")
+        if state := self.cleaned_data["state"]:  # Its id, or the name by which the list shows it.
+            versions = self.versions() if self.by_flow() else []
+            nodes = [node for pk in versions for node in graphs.version(pk).graph.nodes.values()]
+            found &= Q(
+                state__in={state, *(node.id for node in nodes if node.name.casefold() == state.casefold())}
+            )
+        return found
+
+
+def _with_status(status: str) -> Tab:
+    return Tab(status, status.capitalize(), lambda rows: rows.filter(status=status))
+
+
+class RequestList(Listing[Request]):
+    title = "Requests"
+    template = "requests/list"
+    table = "requests/table"
+    tabs = [Tab("", "All"), *map(_with_status, Request.Status.values)]
+    tab_parameter = "status"
+    filters_class = RequestFilters
+    empty = "No requests here."
+
+    def rows(self) -> QuerySet[Request]:
+        return Request.objects.defer("data", "tokens")
+
+    def prepare(self, rows: list[Request]) -> list[Any]:
+        ids = [row.pk for row in rows]
+        stuck = set(
+            Wait.objects.stuck(timezone.now()).filter(request__in=ids).values_list("request", flat=True)
+        )
+        failed = set(
+            Execution.objects.needing_attention().filter(request__in=ids).values_list("request", flat=True)
+        )
+        trouble = dict.fromkeys(stuck, "STUCK") | dict.fromkeys(failed, "FAILED")
+        return [(row, graphs.version(row.flow_id), trouble.get(row.pk)) for row in rows]
+
+
+class Export(RequestList):
+    slug = "export"
+    _HEADER = (
+        "id",
+        "business key",
+        "flow",
+        "version",
+        "status",
+        "state",
+        "owner",
+        "scope",
+        "created",
+        "updated",
+        "data",
+    )
+
+    def rows(self) -> QuerySet[Request]:
+        return Request.objects.defer("tokens")
+
+    def get(self, request: HttpRequest) -> HttpResponseBase:
+        if not self.filters.is_valid():
+            return self.show(400)
+        batches = (map(self._line, rows) for rows in self.everything(size=500))
+        return spreadsheets.download("requests.csv", self._HEADER, batches)
+
+    @staticmethod
+    def _line(row: Request) -> list[object]:
+        version = graphs.version(row.flow_id)
+        times = [moment.isoformat(timespec="seconds") for moment in (row.created_at, row.updated_at)]
+        named = [row.id, row.business_key, version.key, version.number, row.status, row.state]
+        return [*named, row.owner, row.scope, *times, codec.canonical(row.data).decode()]
+
+
+class Family(NamedTuple):
+    """The children of one request."""
+
+    parent: object
+    rows: list[Request]
+    total: int
+    by_state: list[tuple[str, str, int]]  # Status, the state's name, and how many are there.
+
+
+class Datum(NamedTuple):
+    name: str
+    value: codec.Json
+    nested: bool
+    others: str  # The address of the requests that have the same.
+
+
+class RequestPage(RowPage[Request]):
+    template = "requests/page"
+
+    def context(self) -> Context:
+        request, version = self.row, graphs.version(self.row.flow_id)
+        stuck = list(self.row.waits.stuck(timezone.now()).order_by("number")[:_SHOWN])
+        waits = list(self.row.waits.order_by("optional", "number")[: _SHOWN + 1])
+        failures = list(Execution.objects.needing_attention().filter(request=request).order_by("id")[:_SHOWN])
+        timeline = page_of(request.audit.filter(before(self.request, AuditEntry)), _SHOWN)
+        calls = list(
+            OutboxMessage.objects.filter(request_id=request.id).defer("body").order_by("-id")[:_SHOWN]
+        )
+        return {
+            "version": version,
+            "waits": waits[:_SHOWN],
+            "more_waits": len(waits) > _SHOWN,
+            "awaited": _awaited(waits),
+            "stuck": diagnosed(stuck),
+            "failures": failures,
+            "busy": Execution.objects.unfinished().filter(request=request).in_turn().first(),
+            "calls": calls,
+            "offers": [offer for wait in waits[:_SHOWN] for offer in driving.offers(self.visitor, wait)],
+            "diagram": self._diagram(version, failures),
+            "data": [self._datum(name, value) for name, value in sorted(request.data.items())],
+            "timeline": [
+                (entry, wording.place(version.graph, entry.detail.get("to", ""))) for entry in timeline.rows
+            ],
+            "onward": timeline.onward,
+            "siblings": request.parent_id and _family(request.parent_id),
+            "children": _family(request.id),
+        }
+
+    def _diagram(self, version: graphs.Version, failures: Iterable[Execution]) -> str:
+        steps = self.row.audit.order_by("-id").values_list("detail", flat=True)[:_STEPS_DRAWN]
+        stuck = Count("pk", filter=Q(stuck_at__lte=timezone.now()))
+        nodes = list(
+            self.row.waits.filter(optional=False).values_list("node").annotate(Count("pk"), stuck=stuck)
+        )
+        problems = Counter({node: stuck for node, _, stuck in nodes})
+        problems += Counter(failure.error.get("node") or self.row.state for failure in failures)
+        one_token = version.graph.is_state_machine
+        return drawing.diagram(
+            version.graph,
+            path={each for detail in steps for each in detail.get("path", ())},
+            tokens={node: 1 if one_token else tokens for node, tokens, _ in nodes},
+            problems=problems,
+        )
+
+    def _datum(self, name: str, value: codec.Json) -> Datum:
+        nested = isinstance(value, dict | list)
+        findable = not nested and value not in (None, "") and "." not in name and len(str(value)) < 200
+        others = links.to(Request, field=name, value=wording.value(value)) if findable else ""
+        return Datum(name, value, nested, others)
+
+
+def _awaited(waits: list[Wait]) -> list[Wait]:
+    """What the sentence at the top speaks of. A timer beside another wait is only its deadline."""
+    needed = [wait for wait in waits if not wait.optional] or waits
+    return [wait for wait in needed if wait.kind != WaitKind.TIMER] or needed
+
+
+def _family(parent: object) -> Family | None:
+    children = Request.objects.filter(parent=parent)
+    counts = list(children.values_list("flow", "status", "state").annotate(n=Count("*")).order_by("-n"))
+    by_state = [
+        (status, wording.place(graphs.version(flow).graph, state), n) for flow, status, state, n in counts
+    ]
+    rows = list(children.defer("data", "tokens").order_by("status", "id")[:10])
+    return Family(parent, rows, sum(n for *_, n in counts), by_state) if counts else None
+
+
+class Requests(Section):
+    pages = [
+        RequestList,
+        Export,
+        driving.Start,
+        RequestPage,
+        driving.SendEvent,
+        driving.Correct,
+        driving.Cancel,
+    ]

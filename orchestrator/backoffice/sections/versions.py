@@ -1,0 +1,175 @@
+"""Versions of a flow: how one differs from another, and moving requests from one to another."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django import forms
+from django.db.models import QuerySet
+from django.http import Http404, HttpResponseBase
+from django.utils import timezone
+
+from messaging import codec
+from orchestrator.backoffice import links, wording
+from orchestrator.backoffice.actions import RowAction, Values
+from orchestrator.backoffice.forms import BulkForm
+from orchestrator.backoffice.pages import Context
+from processes import census, graphs, operations
+from processes.engine.comparison import Comparison, compare
+from processes.engine.nodes import EndEvent, StartEvent
+from processes.models import Flow, Operation, Request
+from processes.operations import migrating
+from processes.operations.kinds import WOULD_MIGRATE, Result
+
+_MAPPED_NODES = 60
+_SAMPLE = 5
+
+
+class Difference(NamedTuple):
+    old: Flow
+    new: Flow
+    comparison: Comparison
+
+
+def difference(old: Flow, new: Flow) -> Difference:
+    return Difference(old, new, compare(graphs.version(old.id).graph, graphs.version(new.id).graph))
+
+
+def since_previous(flow: Flow) -> Difference | None:
+    """A draft is compared with the version that it would replace, any other with the one before it."""
+    released = _released(flow)
+    replaced = (
+        released.filter(status=Flow.Status.PUBLISHED).first() if flow.status == Flow.Status.DRAFT else None
+    )
+    old = replaced or released.filter(version__lt=flow.version).first()
+    return difference(old, flow) if old else None
+
+
+def _released(flow: Flow) -> QuerySet[Flow]:
+    """Its other versions that are no drafts, the newest first."""
+    others = Flow.objects.filter(key=flow.key).exclude(pk=flow.pk).exclude(status=Flow.Status.DRAFT)
+    return others.defer("source").order_by("-version")
+
+
+class MoveForm(BulkForm):
+    """`previewed` tells for which choices the last preview was, so that nothing moves unseen."""
+
+    previewed = forms.CharField(widget=forms.HiddenInput, required=False)
+    use_required_attribute = False  # A preview needs no reason.
+
+
+class Outlook(NamedTuple):
+    result: Result
+    number: int
+    sample: list[Request]
+
+
+class MoveRequests(RowAction[Flow]):
+    """From the version of its row to that in `to`. With `request`, only that one moves."""
+
+    slug = "move"
+    template = "flows/move"
+    label = "Move requests"
+    explanation = "Each request moves as a whole, or stays where it is and says why."
+
+    @classmethod
+    def obstacle(cls, row: Flow) -> str:
+        return "" if _released(row).exists() else "No other version has been published."
+
+    @cached_property
+    def target(self) -> Flow:
+        others, wanted = list(_released(self.row)), self.request.GET.get("to")
+        fitting = (flow for flow in others if str(flow.version) == wanted or not wanted)
+        if chosen := min(fitting, key=lambda flow: flow.status != Flow.Status.PUBLISHED, default=None):
+            return chosen
+        raise Http404
+
+    @cached_property
+    def live(self) -> list[tuple[str, UUID]]:
+        rows = Request.objects.active().filter(scope__in=self.visitor.scopes, flow=self.row.id)
+        try:
+            rows = rows.filter(pk=UUID(only)) if (only := self.request.GET.get("request")) else rows
+        except ValueError:
+            raise Http404 from None
+        return list(rows.order_by("id").values_list("scope", "id")[: operations.MAX_ROWS])
+
+    @cached_property
+    def mappable(self) -> list[str]:
+        """The nodes at which requests wait, then the others that the target lacks."""
+        old, new = (graphs.version(flow.id).graph for flow in (self.row, self.target))
+        waiting = sorted(
+            queue.node for queue in census.queues(self.visitor.scopes, self.row.id, timezone.now())
+        )
+        passed = StartEvent | EndEvent
+        gone = [id for id, node in old.nodes.items() if id not in new.nodes and not isinstance(node, passed)]
+        posted = [name.removeprefix("node:") for name in self.request.POST if name.startswith("node:")]
+        return [node for node in dict.fromkeys([*posted, *waiting, *gone]) if node in old.nodes][
+            :_MAPPED_NODES
+        ]
+
+    def form(self, **options: Any) -> forms.BaseForm:
+        if not options:
+            options["initial"] = {"targets": BulkForm.freeze(self.live)}
+        form = MoveForm(**options)
+        old, new = (graphs.version(flow.id).graph for flow in (self.row, self.target))
+        places = [
+            (id, id if node.name in ("", id) else f"{node.name} ({id})") for id, node in new.nodes.items()
+        ]
+        for node in self.mappable:
+            default = "The same node" if node in new.nodes else "Not mapped: the new version lacks it"
+            form.fields[f"node:{node}"] = forms.ChoiceField(
+                label=f"{wording.place(old, node)} becomes", choices=[("", default), *places], required=False
+            )
+        form.fields["reason"] = form.fields.pop("reason")
+        form.fields["reason"].required = "move" in self.request.POST or not form.is_bound
+        return form
+
+    def context(self) -> Context:
+        return {
+            "title": f"Move {wording.count(len(self.live), 'request')} to v{self.target.version}",
+            "difference": difference(self.row, self.target),
+            "destinations": _released(self.row)[:10],
+            "previewed": bool(self.request.POST.get("previewed")),
+        }
+
+    def show(self, status: int = 200, **more: object) -> HttpResponseBase:
+        obstacle = "" if self.live else "No live request in your scopes is on this version."
+        return super().show(status, **{**self.context(), "obstacle": obstacle, **more})
+
+    def perform(self, values: Values) -> str | HttpResponseBase:
+        mapping = {node: new for node in self.mappable if (new := values[f"node:{node}"])}
+        by_scope = defaultdict(list)
+        for scope, pk in values["targets"]:
+            by_scope[scope].append(pk)
+        if not by_scope.keys() <= set(self.visitor.allowed):
+            raise Http404
+        selections = {
+            scope: migrating.Selection(self.row.key, self.target.version, mapping, request_ids=ids)
+            for scope, ids in by_scope.items()
+        }
+        choices = codec.fingerprint(self.target.version, mapping)
+        if "move" not in self.request.POST or values["previewed"] != choices:
+            return self._preview(selections, choices)
+        begun = [
+            migrating.migrate(
+                self.visitor.actor(scope), each, values["reason"], idempotency_key=values["token"]
+            )
+            for scope, each in selections.items()
+        ]
+        return links.to_row(begun[0]) if len(begun) == 1 else links.to(Operation)
+
+    def _preview(self, selections: dict[str, migrating.Selection], choices: str) -> HttpResponseBase:
+        alike = defaultdict(list)
+        for scope, selection in selections.items():
+            for request, result in migrating.rehearse(self.visitor.actor(scope), selection):
+                alike[result].append(request)
+        visible = Request.objects.filter(scope__in=selections).defer("data", "tokens")
+        outlooks = [
+            Outlook(result, len(ids), list(visible.filter(pk__in=ids[:_SAMPLE])))
+            for result, ids in alike.items()
+        ]
+        self.bound.data["previewed"] = choices  # type: ignore[index]
+        self.bound.fields["reason"].required = True
+        moving = sum(each.number for each in outlooks if each.result.outcome == WOULD_MIGRATE)
+        return self.show(form=self.bound, outlooks=outlooks, previewed=True, moving=moving)

@@ -1,0 +1,215 @@
+"""Waits: why each is stuck, and what can be done about it."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import redirect
+from django.utils import timezone
+
+from messaging.models import Message
+from messaging.refusals import Refusal
+from orchestrator.backoffice import links, wording
+from orchestrator.backoffice.actions import BulkAction, BulkRetry, Values
+from orchestrator.backoffice.filters import FlowFilters
+from orchestrator.backoffice.forms import BulkForm, JsonField, choices
+from orchestrator.backoffice.listings import Listing, Tab
+from orchestrator.backoffice.pages import RowPage
+from orchestrator.backoffice.sectioning import Section
+from processes import diagnosis, inputs, operations, receipts, repairs
+from processes.diagnosis import Diagnosis, Verdict
+from processes.engine.actors import Actor
+from processes.engine.decisions import WaitKind
+from processes.models import Operation, Request, Wait
+from processes.receipts import Receipt
+
+_ON_ANY = {"compose": "Send what they wait for"}
+_ON_STUCK = _ON_ANY | {"retry_all": "Retry jobs", "dismiss": "Dismiss verdicts"}
+
+
+class Remedy(NamedTuple):
+    label: str
+    url: str
+
+
+class Diagnosed(NamedTuple):
+    wait: Wait
+    diagnosis: Diagnosis | None
+    remedy: Remedy | None
+    receipt: Receipt | None  # Of the throw that the diagnosis names.
+
+
+def diagnosed(waits: Sequence[Wait]) -> list[Diagnosed]:
+    found = diagnosis.diagnose(waits)
+    throws = {each.message for each in found if each and each.message}
+    receipt_of = {receipt.message: receipt for receipt in receipts.of(list(throws))}
+    return [
+        Diagnosed(
+            wait, why, why and remedy(wait, why), receipt_of.get(why.message) if why and why.message else None
+        )
+        for wait, why in zip(waits, found, strict=True)
+    ]
+
+
+def remedy(wait: Wait, why: Diagnosis) -> Remedy | None:
+    throw = why.message
+    if why.verdict in (Verdict.EMPTY_KEY, Verdict.NOT_READY):
+        return Remedy("Correct data", links.to(Request, "correct", wait.request_id))
+    if throw and (throw.kind, throw.name) == (wait.kind, wait.name):
+        # A mistyped key fits nobody, so the diagnosis is all that points to this request.
+        to = wait.request_id if why.verdict is Verdict.NEAR_MISS else None
+        return Remedy("Re-deliver", links.to_row(throw, "redeliver", to=to))
+    if wait.listening:
+        return Remedy(
+            "Send it", links.to(Wait, "compose", id=wait.id, scope=wait.scope, like=throw and throw.id)
+        )
+    if wait.retries == 0:
+        return Remedy("Retry", links.to(Wait, "retry_all", id=wait.id, scope=wait.scope))
+    return None
+
+
+class WaitFilters(FlowFilters):
+    kind = forms.ChoiceField(choices=choices(WaitKind, "Any"))
+    name = forms.CharField()
+    node = forms.CharField(widget=forms.HiddenInput)
+    request = forms.UUIDField(widget=forms.HiddenInput)
+    missed = forms.UUIDField(label="Missed the throw", widget=forms.HiddenInput)
+    passed = forms.BooleanField(label="Missed a throw", widget=forms.HiddenInput)
+    blank = forms.BooleanField(label="Empty key", widget=forms.HiddenInput)
+    dead = forms.BooleanField(label="No retries left", widget=forms.HiddenInput)
+
+    field_order = ["flow", "kind", "name"]
+
+    def indexed(self) -> Q:
+        return self.by_flow() & self.given(node="node", request="request")
+
+    def sieve(self) -> Q:
+        flags = {"passed": Q(missed__isnull=False), "blank": Q(blank=True), "dead": Q(retries=0)}
+        raised = [condition for flag, condition in flags.items() if self.cleaned_data[flag]]
+        return (
+            Q(*raised) & self.given(kind="kind", name="name", missed="missed") & self.by_data("request__data")
+        )
+
+
+class WaitList(Listing[Wait]):
+    title = "Waits"
+    table = "waits/table"
+    tabs = [
+        Tab("", "Stuck", lambda rows: rows.stuck(timezone.now()), bulk=_ON_STUCK),
+        Tab("all", "All", bulk=_ON_ANY),
+    ]
+    filters_class = WaitFilters
+    lead = "Everything that a request waits for. A stuck wait says why."
+    empty = "No waits here."
+
+    def rows(self) -> QuerySet[Wait]:
+        return Wait.objects.select_related("request").defer("request__tokens", "error_details")
+
+    def prepare(self, rows: list[Wait]) -> list[Diagnosed]:
+        return diagnosed(rows)
+
+
+class WaitPage(RowPage[Wait]):
+    def get(self, request: HttpRequest) -> HttpResponseBase:
+        return redirect(links.to(Request, "change", self.row.request_id))
+
+
+class RetryJobs(BulkRetry):
+    label = "Retry jobs"
+    listing = WaitList
+    noun = "dead job"
+    kind = "retry_jobs"
+
+    def eligible(self, rows: Any) -> Any:
+        return rows.dead_jobs()
+
+
+class DismissalForm(BulkForm):
+    days = forms.TypedChoiceField(
+        label="Show them again if they still wait after",
+        choices=[(1, "a day"), (7, "a week"), (30, "a month")],
+        coerce=int,
+    )
+
+
+class Dismiss(BulkAction):
+    slug = "dismiss"
+    label = "Dismiss verdicts"
+    explanation = (
+        "For a verdict that is wrong. The requests go on waiting, and are no longer listed as stuck."
+    )
+    done = "Dismissed."
+    form_class = DismissalForm
+    listing = WaitList
+    noun = "wait"
+    limit = inputs.MAX_BATCH
+
+    def eligible(self, rows: Any) -> Any:
+        return rows.stuck(timezone.now())
+
+    def repair(self, actor: Actor, ids: list[UUID], values: Values) -> int:
+        return repairs.dismiss_verdicts(actor, ids, values["reason"], patience=timedelta(days=values["days"]))
+
+
+class ComposingForm(BulkForm):
+    payload = JsonField(required=False, help_text="A JSON object. It may be left empty.", rows=6)
+
+
+class Compose(BulkAction):
+    slug = "compose"
+    label = "Send what they wait for"
+    explanation = "For a message or signal that was never sent. Only these requests hear it."
+    form_class = ComposingForm
+    listing = WaitList
+    noun = "wait"
+    limit = inputs.MAX_BATCH
+
+    def eligible(self, rows: Any) -> Any:
+        return rows.listening()
+
+    def form(self, **options: Any) -> forms.BaseForm:
+        form = super().form(**options)
+        if like := self._like():
+            form.initial["payload"] = wording.pretty(like.data)
+        return form
+
+    def _like(self) -> Message | None:
+        """The throw whose payload to begin with: one that was sent under a wrong name."""
+        try:
+            return Message.objects.filter(
+                scope__in=self.visitor.allowed, pk=UUID(self.request.GET["like"])
+            ).first()
+        except (KeyError, ValueError):
+            return None
+
+    def perform(self, values: Values) -> str | None:
+        waits = Wait.objects.listening().filter(
+            scope__in=self.visitor.allowed, pk__in=[pk for _, pk in values["targets"]]
+        )
+        self._waits = list(waits.only("scope", "kind", "name", "request").order_by("id"))
+        channels = {(wait.scope, wait.kind, wait.name) for wait in self._waits}
+        if len(channels) != 1:
+            raise Refusal(
+                "Choose waits for one name, in one scope." if channels else "None of them waits any more."
+            )
+        return super().perform(values)
+
+    def repair(self, actor: Actor, ids: list[UUID], values: Values) -> Operation:
+        first, to = self._waits[0], list(dict.fromkeys(wait.request_id for wait in self._waits))
+        return operations.compose(
+            actor,
+            first.kind,
+            first.name,
+            values["payload"],
+            to,
+            values["reason"],
+            idempotency_key=values["token"],
+        )
+
+
+class Waits(Section):
+    pages = [WaitList, RetryJobs, Dismiss, Compose, WaitPage]

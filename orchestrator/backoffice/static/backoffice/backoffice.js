@@ -1,0 +1,63 @@
+// Every page works without this file. It only saves clicks.
+
+const root = document.documentElement;
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+
+// Before the first paint, so that the page does not flash.
+root.classList.add("scripted");
+if (localStorage.theme) root.dataset.theme = localStorage.theme;
+
+function switchTheme() {
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  root.dataset.theme = localStorage.theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
+}
+
+const boxesUnder = (head) => all("tbody [type=checkbox]", head.closest("table"));
+
+function showTicks() {
+  for (const head of all("[data-ticks]")) {
+    const boxes = boxesUnder(head);
+    head.checked = boxes.every((box) => box.checked);
+    head.indeterminate = !head.checked && boxes.some((box) => box.checked);
+  }
+  for (const label of all("[data-ticked]")) {
+    const count = all(`[name=${label.dataset.ticked}]:checked`).length;
+    label.textContent = count ? label.dataset.some.replace("#", count) : label.dataset.none;
+  }
+}
+
+// Not while the keyboard is on something, since loading the page again would take the focus away.
+function refreshSoon() {
+  setTimeout(() => (document.activeElement === document.body ? location.reload() : refreshSoon()), 2000);
+}
+
+addEventListener("click", ({ target }) => {
+  if (target.closest("[data-theme-switch]")) switchTheme();
+  const menu = target.closest("[data-menu]");
+  if (menu) menu.ariaExpanded = root.classList.toggle("menu-open");
+});
+
+addEventListener("change", ({ target }) => {
+  if (target.matches("[data-submits]")) target.form.submit();
+  if (target.matches("[data-ticks]")) for (const box of boxesUnder(target)) box.checked = target.checked;
+  showTicks();
+});
+
+addEventListener("keydown", (event) => {
+  const search = document.getElementById("search");
+  if (event.key === "/" && search && !event.target.matches("input, textarea, select")) {
+    event.preventDefault();
+    search.select();
+  }
+});
+
+// Empty filters stay out of the address.
+addEventListener("formdata", ({ target, formData }) => {
+  if (!target.matches(".filters")) return;
+  for (const [name, value] of [...formData]) if (!value) formData.delete(name);
+});
+
+addEventListener("pageshow", () => {
+  showTicks();
+  if (document.body.matches(".refreshes")) refreshSoon();
+});

@@ -1,0 +1,156 @@
+"""Tags and filters of the back office's templates."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django import template
+from django.db.models import Model
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from orchestrator.backoffice import links, wording
+from orchestrator.backoffice.models import Right
+from orchestrator.backoffice.visitors import visitor_of
+from processes import diagnosis
+
+register = template.Library()
+
+for _words in (
+    wording.awaited,
+    wording.capped,
+    wording.deed,
+    wording.next_step,
+    wording.pretty,
+    wording.state,
+):
+    register.filter(_words)
+register.filter("text", wording.value)
+register.filter("counted", wording.count)
+register.filter("sentence_case", wording.sentence_case)
+register.filter("span", diagnosis.span)
+register.filter("page", links.to_row)
+
+_TONES = {
+    "good": "COMPLETED SUCCEEDED DELIVERED PUBLISHED HEARD FINISHED",
+    "busy": "ACTIVE PENDING RUNNING SENDING QUEUED KEPT",
+    "warn": "RETRY_WAIT DRAFT PAUSED STOPPED STUCK NEAR_MISS NEVER_SENT NOT_READY NO_WORKER UNHEARD "
+    "REFUSED WARNING",
+    "bad": "FAILED FAILED_AGAIN DEAD_LETTER UNKNOWN RECONCILIATION_REQUIRED MISSED EXPIRED TAKEN "
+    "EMPTY_KEY ERROR",
+}
+_TONE_OF = {status: tone for tone, statuses in _TONES.items() for status in statuses.split()}
+
+_NAVIGATION = {
+    "": [
+        ("Overview", "home", "index"),
+        ("Inbox", "inbox", "inbox"),
+        ("Requests", "list", "processes_request_changelist"),
+    ],
+    "Operate": [
+        ("Waits", "clock", "processes_wait_changelist"),
+        ("Executions", "bolt", "processes_execution_changelist"),
+        ("Messages", "mail", "messaging_message_changelist"),
+        ("Outbox", "send", "messaging_outboxmessage_changelist"),
+        ("Reconciliation", "question", "messaging_outboxmessage_reconciliation"),
+        ("Operations", "layers", "processes_operation_changelist"),
+    ],
+    "Manage": [
+        ("Flows", "flow", "processes_flow_changelist"),
+        ("Integrations", "plug", "messaging_integration_changelist"),
+        ("Audit", "book", "processes_auditentry_changelist"),
+    ],
+    "Access": [("Users", "user", "auth_user_changelist"), ("Groups", "key", "auth_group_changelist")],
+}
+
+
+class Entry(NamedTuple):
+    label: str
+    icon: str
+    url: str
+
+
+@register.simple_tag
+def navigation(request: HttpRequest) -> dict[str, Any]:
+    visitor = visitor_of(request)
+    groups = {
+        heading: [Entry(label, icon, reverse(f"admin:{name}")) for label, icon, name in entries]
+        for heading, entries in _NAVIGATION.items()
+        if (visitor.user.is_superuser if heading == "Access" else visitor.may(Right.READ))
+    }
+    around = [entry for entries in groups.values() for entry in entries if request.path.startswith(entry.url)]
+    return {
+        "groups": groups,
+        "current": max(around, key=lambda e: len(e.url), default=None),
+        "visitor": visitor,
+    }
+
+
+@register.inclusion_tag("backoffice/parts/buttons.html", takes_context=True)
+def buttons(context: template.RequestContext, row: Model, *slugs: str, small: bool = False) -> dict[str, Any]:
+    """The row's actions that the visitor has the right to. Small ones leave out the impossible."""
+    from orchestrator.backoffice.site import site
+
+    section: Any = site.get_model_admin(type(row))
+    visitor = visitor_of(context["request"])
+    actions = [a for a in section.row_actions if a.admits(visitor) and (not slugs or a.slug in slugs)]
+    found = [(action, links.to_row(row, action.slug), action.obstacle(row)) for action in actions]
+    return {"buttons": [each for each in found if not (small and each[2])], "small": small}
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="#icon-{}"/></svg>', name)
+
+
+@register.filter
+def badge(status: str) -> SafeString:
+    words = wording.status(status).capitalize()
+    return format_html('<span class="badge {}" data-status="{}">{}</span>', tone(status), status, words)
+
+
+@register.filter
+def tone(status: str) -> str:
+    return _TONE_OF.get(status.upper(), "")
+
+
+@register.filter
+def ago(moment: datetime | None) -> str:
+    if not moment:
+        return ""
+    exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+    return format_html(
+        '<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, wording.ago(moment)
+    )
+
+
+@register.filter
+def link(row: Model | None) -> str:
+    """A request with no business key goes by the end of its id, since ids made together begin alike."""
+    if row is None:
+        return ""
+    text = short(row.pk) if str(row) == str(row.pk) and not isinstance(row.pk, str) else str(row)
+    return format_html('<a href="{}">{}</a>', links.to_row(row), text)
+
+
+@register.filter
+def short(pk: object) -> str:
+    return f"…{str(pk)[-8:]}"
+
+
+@register.filter
+def number(value: int) -> str:
+    return f"{value:,}"
+
+
+@register.filter
+def kind_of(row: Model) -> str:
+    return str(row._meta.verbose_name).capitalize()
+
+
+@register.filter
+def pairs(data: Mapping[str, object]) -> list[tuple[str, object]]:
+    """In a template `data.items` would find a field that is named `items`."""
+    return sorted(data.items())

@@ -1,0 +1,92 @@
+"""Counting, at a cost that does not grow with the requests that have ended."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from itertools import pairwise
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db import connection
+from django.db.models import Count, IntegerField, Min, Q, QuerySet, Subquery
+
+from messaging.ids import first_id_at
+from messaging.models import Message
+from processes.models import Request, Wait
+
+CAP = 1000  # A count of CAP + 1 stands for "more than that".
+RECENT = 2000
+
+
+def capped(rows: QuerySet[Any]) -> int:
+    # In order, so that the database reads the index that the list reads, and stops early.
+    return rows.order_by("-pk").values("pk")[: CAP + 1].count()
+
+
+class Capped(Subquery):
+    """A capped count as a column of another query."""
+
+    template = "(SELECT COUNT(*) FROM (%(subquery)s) capped)"
+
+    def __init__(self, rows: QuerySet[Any]) -> None:
+        super().__init__(rows.values("pk")[: CAP + 1], output_field=IntegerField())
+
+
+def scopes() -> set[str]:
+    """Every scope that has a request or a throw, with one index look-up for each."""
+    found: set[str] = set()
+    with connection.cursor() as cursor:
+        for table in (Request._meta.db_table, Message._meta.db_table):
+            cursor.execute(f"""
+                WITH RECURSIVE seen(scope) AS (
+                    SELECT MIN(scope) FROM {table}
+                    UNION ALL
+                    SELECT (SELECT MIN(scope) FROM {table} WHERE scope > seen.scope)
+                    FROM seen WHERE seen.scope IS NOT NULL
+                ) SELECT scope FROM seen WHERE scope IS NOT NULL
+            """)
+            found.update(scope for (scope,) in cursor)
+    return found
+
+
+class Queue(NamedTuple):
+    """The requests that wait at one node."""
+
+    node: str
+    waiting: int
+    stuck: int
+    oldest: datetime
+
+
+def queues(scopes: Collection[str], flow_id: UUID, now: datetime) -> list[Queue]:
+    waits = Wait.objects.filter(scope__in=scopes, flow=flow_id, optional=False).values_list("node")
+    stuck = Count("request", distinct=True, filter=Q(stuck_at__lte=now))
+    return [
+        *map(Queue._make, waits.annotate(Count("request", distinct=True), stuck=stuck, oldest=Min("since")))
+    ]
+
+
+class Period(NamedTuple):
+    start: datetime
+    ended: int
+    live: int
+
+
+def throughput(scopes: Collection[str], now: datetime, periods: int = 24) -> tuple[timedelta, list[Period]]:
+    """The requests started in each of the last hours. If they are too many, in shorter periods."""
+    recent = Request.objects.filter(scope__in=scopes, id__gte=first_id_at(now - timedelta(hours=periods)))
+    started = list(recent.order_by("-id").values_list("created_at", "status")[:RECENT])
+    length = timedelta(hours=1)
+    if len(started) == RECENT:
+        length = max(min((now - started[-1][0]) / periods, length), timedelta(milliseconds=1))
+    counts = [[0, 0] for _ in range(periods)]
+    for created_at, status in started:
+        if (ago := max((now - created_at) // length, 0)) < periods:
+            counts[ago][status == Request.Status.ACTIVE] += 1
+    return length, [Period(now - (ago + 1) * length, *counts[ago]) for ago in reversed(range(periods))]
+
+
+def backlog(scopes: Collection[str], now: datetime, limits: Collection[timedelta]) -> list[int]:
+    """The live requests that are younger than each limit in turn, and last those that are older."""
+    live = Request.objects.active().filter(scope__in=scopes)
+    bounds = [UUID(int=2**128 - 1), *(first_id_at(now - limit) for limit in limits), UUID(int=0)]
+    return [capped(live.filter(id__lt=young, id__gte=old)) for young, old in pairwise(bounds)]

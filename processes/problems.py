@@ -1,0 +1,130 @@
+"""What needs attention in some scopes, grouped by cause. The latest `CAP` of each kind are counted."""
+
+from collections.abc import Collection, Iterator
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Count, Min, Q, QuerySet, TextField
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
+from django.utils import timezone
+from msgspec import Struct
+
+from messaging.models import Message, OutboxMessage
+from processes import diagnosis
+from processes.diagnosis import Diagnosis
+from processes.models import Execution, Wait
+
+CAP = 5000
+_CAUSES = 25  # Of each kind.
+_THROWS = 10  # Missed throws that are causes of their own. The others are grouped by name.
+
+# These executions stopped because of a call, which is listed in their place.
+_CALL_CODES = ["OUTCOME_UNKNOWN", "DEAD_LETTER"]
+
+
+class Trouble(StrEnum):
+    UNKNOWN_OUTCOME = "unknown outcome"
+    DEAD_LETTER = "dead letter"
+    FAILED_EXECUTION = "failed execution"
+    STUCK_WAIT = "stuck wait"
+    UNHEARD = "unheard"
+
+
+_COUNTED_TOGETHER = [
+    {Trouble.UNKNOWN_OUTCOME, Trouble.DEAD_LETTER},
+    {Trouble.FAILED_EXECUTION},
+    {Trouble.STUCK_WAIT},
+    {Trouble.UNHEARD},
+]
+
+
+class Cause(Struct, frozen=True):
+    """`shared` holds the columns that its rows have in common. `oldest` stands for them all."""
+
+    trouble: Trouble
+    count: int
+    since: datetime
+    shared: dict[str, Any]
+    oldest: Any
+    diagnosis: Diagnosis | None = None
+
+
+def causes(scopes: Collection[str]) -> list[Cause]:
+    """Those that only a person can settle come first."""
+    now = timezone.now()
+    return [*_calls(scopes), *_executions(scopes), *_waits(scopes, now), *_messages(scopes, now)]
+
+
+def are_partial(found: Collection[Cause]) -> bool:
+    """Whether some kind has more problems, or more causes, than are shown."""
+    by_kind = [[cause.count for cause in found if cause.trouble in kinds] for kinds in _COUNTED_TOGETHER]
+    return any(sum(counts) >= CAP or len(counts) >= _CAUSES for counts in by_kind)
+
+
+def with_error_codes(executions: QuerySet[Execution]) -> QuerySet[Execution]:
+    return executions.annotate(code=Cast(KT("error__code"), TextField()))
+
+
+def _calls(scopes: Collection[str]) -> Iterator[Cause]:
+    calls = _latest(OutboxMessage.objects.needing_repair().filter(scope__in=scopes))
+    groups = _grouped(calls, "created_at", "status", "integration")
+    oldest = OutboxMessage.objects.defer("body").in_bulk([group.oldest for group in groups])
+    for group in sorted(groups, key=lambda group: group.shared["status"], reverse=True):
+        unknown = group.shared["status"] == OutboxMessage.Status.UNKNOWN
+        yield from group.cause(Trouble.UNKNOWN_OUTCOME if unknown else Trouble.DEAD_LETTER, oldest)
+
+
+def _executions(scopes: Collection[str]) -> Iterator[Cause]:
+    failed = with_error_codes(_latest(Execution.objects.needing_attention().filter(scope__in=scopes)))
+    groups = _grouped(failed.filter(~Q(code__in=_CALL_CODES)), "created_at", "code", "name")
+    oldest = Execution.objects.defer("data").in_bulk([group.oldest for group in groups])
+    for group in groups:
+        yield from group.cause(Trouble.FAILED_EXECUTION, oldest)
+
+
+def _waits(scopes: Collection[str], now: datetime) -> Iterator[Cause]:
+    stuck = _latest(Wait.objects.stuck(now).filter(scope__in=scopes), "-stuck_at")
+    throws = _grouped(stuck.filter(missed__isnull=False), "since", "missed", limit=_THROWS)
+    others = stuck.exclude(missed__in=[group.shared["missed"] for group in throws]).annotate(
+        passed=Q(missed__isnull=False), dead=Q(retries=0, retries__isnull=False)
+    )
+    groups = throws + _grouped(others, "since", "kind", "name", "blank", "passed", "dead")
+    oldest = Wait.objects.select_related("request").in_bulk([group.oldest for group in groups])
+    verdicts = dict(zip(oldest, diagnosis.diagnose(list(oldest.values())), strict=True))
+    for group in groups:
+        if verdict := verdicts.get(group.oldest):
+            yield from group.cause(Trouble.STUCK_WAIT, oldest, verdict)
+
+
+def _messages(scopes: Collection[str], now: datetime) -> Iterator[Cause]:
+    groups = _grouped(
+        _latest(Message.objects.unheard(now).filter(scope__in=scopes)), "sent_at", "kind", "name"
+    )
+    oldest = Message.objects.defer("data").in_bulk([group.oldest for group in groups])
+    for group in groups:
+        yield from group.cause(Trouble.UNHEARD, oldest)
+
+
+class _Group(Struct):
+    count: int
+    since: datetime
+    oldest: UUID
+    shared: dict[str, Any]
+
+    def cause(self, trouble: Trouble, rows: dict[UUID, Any], why: Diagnosis | None = None) -> Iterator[Cause]:
+        if row := rows.get(self.oldest):  # It may have been settled this moment.
+            yield Cause(trouble, self.count, self.since, self.shared, row, why)
+
+
+def _latest(rows: QuerySet[Any], order: str = "-id") -> QuerySet[Any]:
+    latest: QuerySet[Any] = rows.model.objects.filter(pk__in=rows.order_by(order).values("pk")[:CAP])
+    return latest
+
+
+def _grouped(rows: QuerySet[Any], time: str, *columns: str, limit: int = _CAUSES) -> list[_Group]:
+    totals = {"rows": Count("*"), "first": Min(time), "oldest": Min(Cast("id", TextField()))}
+    found = rows.values("scope", *columns).annotate(**totals).order_by("-rows", "oldest")[:limit]
+    return [_Group(row.pop("rows"), row.pop("first"), UUID(row.pop("oldest")), row) for row in found]
