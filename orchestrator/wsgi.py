@@ -2,26 +2,35 @@
 
 import io
 import os
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from wsgiref.types import InputStream, StartResponse, WSGIEnvironment
 
 from django.conf import settings
 from django.core.signals import request_started
 from django.core.wsgi import get_wsgi_application
+from django.db import close_old_connections, reset_queries
 from django.http import HttpResponse
 
 from orchestrator import connections
+
+_CHUNK = 64 * 1024
+_MOST_DISCARDED = 64 * 1024 * 1024
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "orchestrator.settings")
 _django = get_wsgi_application()
 request_started.connect(connections.close_with_thread)
 request_started.connect(connections.drop_if_hung_up)
+# Django would go through its connections twice more for each call: no queries are logged, and the end of the
+# previous call has closed a broken connection.
+request_started.disconnect(reset_queries)
+request_started.disconnect(close_old_connections)
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+    stream = environ["wsgi.input"]
     if environ.get("CONTENT_LENGTH"):
-        environ["wsgi.input"] = _WholeBody(environ["wsgi.input"])
+        environ["wsgi.input"] = _WholeBody(stream)
     elif environ["REQUEST_METHOD"] in ("POST", "PUT", "PATCH"):
         _measure_body(environ)
     response = _django(environ, start_response)
@@ -29,7 +38,19 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
         return response
     # granian sends a list in one piece, with its length; anything else it streams, which is slower.
     with closing(response):
-        return [response.content]
+        content = response.content
+    if response.status_code >= 400 and _CHUNK < int(environ.get("CONTENT_LENGTH") or 0) <= _MOST_DISCARDED:
+        return _then_discard(content, stream)
+    return [content]
+
+
+def _then_discard(refusal: bytes, stream: InputStream) -> Iterator[bytes]:
+    """Many clients read only once they have sent everything. Hanging up would hide the refusal from them."""
+    yield refusal
+    with suppress(OSError):
+        for _ in range(_MOST_DISCARDED // _CHUNK):
+            if not stream.read(_CHUNK):
+                return
 
 
 def _measure_body(environ: WSGIEnvironment) -> None:

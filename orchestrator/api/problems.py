@@ -109,7 +109,9 @@ def describe(refusal: Refusal) -> codec.Data:
 def respond(error: Exception) -> HttpResponse:
     refusal = error if isinstance(error, Refusal) else _disguised(error)
     body = codec.encode(describe(refusal))
-    return HttpResponse(body, MEDIA_TYPE, status_of(refusal), headers=_HEADERS.get(refusal.code))
+    # With its length, a refusal is complete even while the server still discards the call's body.
+    headers = {"Content-Length": str(len(body))} | _HEADERS.get(refusal.code, {})
+    return HttpResponse(body, MEDIA_TYPE, status_of(refusal), headers=headers)
 
 
 def _disguised(error: Exception) -> Refusal:

@@ -165,7 +165,7 @@ def test_waiting_callers_leave_threads_for_the_others(site):
 
 
 def test_bodies_and_headers_are_read_as_they_come_over_the_wire(site):
-    live, case = site(), draft()
+    live, case = site(WAYPOST_WEB_THREADS=1), draft()  # So that a call that keeps its thread stops the rest.
     events, body = f"/requests/{case.request.id}/events", b'{"event": "Submit"}'
 
     with live.posting(
@@ -173,8 +173,10 @@ def test_bodies_and_headers_are_read_as_they_come_over_the_wire(site):
     ) as link:
         link.send(body)
         assert "If-Match" in json.load(link.getresponse())["detail"]
-    with live.posting("/requests", ("Content-Length", 10**9)) as link:  # No byte of it is ever sent.
-        assert json.load(link.getresponse())["code"] == "TOO_LARGE"
+    for declared, sent in [(10**9, 0), (10**6, 0), (20 * 10**6, 20 * 10**6)]:
+        with live.posting("/requests", ("Content-Length", declared)) as link:
+            link.send(b" " * sent)
+            assert json.load(link.getresponse())["code"] == "TOO_LARGE"
 
     def chunked(path, chunks, headers):
         headers |= {"Idempotency-Key": "k", "If-Match": '"0"'}
