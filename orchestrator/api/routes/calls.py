@@ -1,6 +1,6 @@
 """The outbox, for operators: calls to other systems, their evidence and their repairs."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -9,7 +9,7 @@ from msgspec import UNSET, UnsetType
 
 from messaging import outbox
 from messaging.codec import Json
-from messaging.models import OutboxMessage
+from messaging.models import Attempt, OutboxMessage
 from messaging.models.outbox import CallStatus
 from messaging.refusals import NotFound
 from orchestrator.api.endpoints import Endpoint, operation
@@ -36,7 +36,7 @@ class CallAnswer(Answer):
 class AttemptAnswer(Answer):
     number: int
     started_at: datetime | None
-    duration: timedelta | None
+    seconds: float | None
     status_code: int | None
     answer: str
     error: str
@@ -53,6 +53,11 @@ class CallEvidence(CallAnswer):
     attempts: list[AttemptAnswer]
 
 
+def _show_attempt(attempt: Attempt) -> AttemptAnswer:
+    seconds = None if attempt.duration is None else attempt.duration.total_seconds()
+    return copied(attempt, AttemptAnswer, seconds=seconds)
+
+
 def _calls(actor: Actor) -> QuerySet[OutboxMessage]:
     permissions.require(actor, Role.OPERATE)
     return OutboxMessage.objects.filter(scope=actor.scope)
@@ -67,7 +72,7 @@ def _evidence(actor: Actor, call_id: UUID) -> CallEvidence:
         CallEvidence,
         next_try_at=call.due_at if call.status == CallStatus.RETRY_WAIT else None,
         blocked_by=blocker and blocker.text,
-        attempts=[copied(attempt, AttemptAnswer) for attempt in call.attempts.all()],
+        attempts=[_show_attempt(attempt) for attempt in call.attempts.all()],
     )
 
 

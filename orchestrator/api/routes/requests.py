@@ -9,9 +9,8 @@ from msgspec import UNSET, UnsetType
 
 from messaging.codec import Data
 from messaging.refusals import Refusal
-from orchestrator.api import batches
+from orchestrator.api import batches, data_filters
 from orchestrator.api.bodies import Items
-from orchestrator.api.data_filters import DataFilter
 from orchestrator.api.endpoints import Endpoint, operation
 from orchestrator.api.headers import Key, OptionalRevision
 from orchestrator.api.lists import DataQuery, Page, Query, Window, narrow
@@ -118,9 +117,9 @@ class Requests(Endpoint):
     @operation("listRequests", {200: Page[RequestAnswer]})
     def get(self, query: RequestQuery) -> HttpResponse:
         """List requests, the newest first."""
-        data = DataFilter(query.data)
+        data = data_filters.conditions("data", query.data)
         rows = narrow(
-            Request.objects.visible_to(self.actor).filter(*data.on("data")).only("id"),
+            Request.objects.visible_to(self.actor).filter(*data).only("id"),
             flow__key=query.flow,
             status=query.status,
             state=query.state,
@@ -131,7 +130,7 @@ class Requests(Endpoint):
         window = Window(self.request, query, rows, newest_first=True)
         found = cases.read([row.id for row in window.rows])
         cases.fetch_all_waits(found.values())
-        shown = [case for row in window.rows if (case := found.get(row.id)) and data.holds(case.request.data)]
+        shown = [found[row.id] for row in window.rows if row.id in found]
         return respond(window.page(show_request(case, self.actor) for case in shown))
 
 

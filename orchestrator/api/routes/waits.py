@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.utils import timezone
 from msgspec import UNSET, UnsetType
 
-from orchestrator.api.data_filters import DataFilter
+from orchestrator.api import data_filters
 from orchestrator.api.endpoints import Endpoint, operation
 from orchestrator.api.lists import DataQuery, Page, Window, narrow
 from orchestrator.api.routes.executions import ReasonBody
@@ -61,9 +61,9 @@ class Waits(Endpoint):
 
         `stuck=true` gives those that need attention, each with its diagnosis.
         """
-        data = DataFilter(query.data)
+        data = data_filters.conditions("request__data", query.data)
         rows = narrow(
-            diagnosis.waits(self.actor, stuck=query.stuck is True).filter(*data.on("request__data")),
+            diagnosis.waits(self.actor, stuck=query.stuck is True).filter(*data),
             flow__key=query.flow,
             kind=query.kind,
             name=query.name,
@@ -74,9 +74,7 @@ class Waits(Endpoint):
             rows = rows.exclude(stuck_at__lte=timezone.now())
         rows = rows.select_related("request").defer("request__data", "request__tokens")
         window = Window(self.request, query, rows, newest_first=False)
-        matching = data.confirm(wait.request_id for wait in window.rows)
-        waits = [wait for wait in window.rows if wait.request_id in matching]
-        return respond(window.page(map(_show, waits, diagnosis.diagnose(waits))))
+        return respond(window.page(map(_show, window.rows, diagnosis.diagnose(window.rows))))
 
 
 class Retry(Endpoint):

@@ -4,8 +4,8 @@ from itertools import count
 import pytest
 
 from orchestrator import tokens
-from processes import api
-from tests.flows import OWNER, SENDER
+from processes import api, operations
+from tests.flows import OPERATOR, OWNER, SENDER
 from tests.orchestrator.api.stories import payment
 from tests.workers import publish_packing
 
@@ -81,6 +81,7 @@ def ids(db, receiver):
         "flow": request.flow_id,
         "execution": call.execution_id,
         "call": call.id,
-        "job": job.id,
+        "wait": job.id,
         "message": message.id,
+        "operation": operations.begin(OPERATOR, "retry_executions", [call.execution_id], "Because").id,
     }

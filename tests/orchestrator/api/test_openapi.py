@@ -56,15 +56,16 @@ def test_the_docs_page_shows_every_route_and_asks_no_other_host(serve):
 
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-COLLECTIONS = {"requests": "request", "executions": "execution", "messages": "message", "waits": "job"}
+REAL_ID = """
+[[operations]]
+include-path-regex = "/{collection}s/"
+parameters = {{ "path.id" = "{id}" }}
+"""
 
 
 @pytest.mark.postgres
 def test_generated_calls_get_only_the_answers_that_the_schema_promises(serve, ids, tmp_path):
-    real_ids = (
-        f'[[operations]]\ninclude-path-regex = "/{collection}/"\nparameters = {{ "path.id" = "{ids[thing]}" }}\n'
-        for collection, thing in (COLLECTIONS | {"calls": "call", "flows": "flow"}).items()
-    )
+    real_ids = (REAL_ID.format(collection=thing, id=id) for thing, id in ids.items())
     (tmp_path / "schemathesis.toml").write_text("".join(real_ids))
     command = [
         sys.executable,

@@ -1,8 +1,9 @@
 import pytest
 
 from processes import api
-from tests.flows import OPERATOR, fresh, submit
+from tests.flows import OPERATOR, OWNER, fresh, submit
 from tests.orchestrator.api.stories import payment, send_calls
+from tests.workers import acquire, publish_packing
 
 WHY = {"reason": "Checked with the bank"}
 
@@ -78,6 +79,7 @@ def test_a_dead_letter_shows_its_attempts_and_is_retried(transactional_db, olga,
 
     evidence = olga.get(f"/calls/{call.id}").json()
     assert [attempt["statusCode"] for attempt in evidence["attempts"]] == [404, 200]
+    assert all(attempt["seconds"] > 0 for attempt in evidence["attempts"])
     assert (evidence["status"], evidence["body"]) == ("DELIVERED", {"amount": 5})
     assert fresh(case).request.state == "paid"
 
@@ -88,3 +90,13 @@ def test_a_held_call_says_why_and_can_be_discarded(olga, receiver):
 
     assert olga.get(f"/calls/{call.id}").json()["blockedBy"] == "The integration bank is paused."
     assert olga.post(f"/calls/{call.id}/discard", WHY).json()["status"] == "DISCARDED"
+
+
+def test_a_job_is_offered_again_unless_a_worker_holds_it(olga, refused):
+    publish_packing()
+    [job] = api.start(OWNER, "packing").waits
+    path = f"/waits/{job.id}/retry"
+
+    assert olga.post(path, WHY).json()["name"] == "pack"
+    acquire("pack")
+    assert "heldUntil" in refused(olga.post(path, WHY), 409, "JOB_HELD")

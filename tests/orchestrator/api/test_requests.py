@@ -124,7 +124,7 @@ def test_the_next_link_walks_a_list_once_with_its_filters_while_it_grows(ann, cl
         ("flow=%00", "U+0000"),
         ("cursor=7", "cursor"),
         ("&".join(f"data.{n}=1" for n in range(21)), "20"),
-        ("a&" * 1001, "too many"),
+        ("a&" * 10_000, "too many"),
     ],
     ids=lambda value: value[:20],
 )
