@@ -167,7 +167,7 @@ def _open(changes: Changes, case: Case, opened: Opened, actor: Actor) -> None:
 
 def audience_of(opened: Opened) -> codec.Data | None:
     audience = opened.audience
-    return audience and {"roles": list(audience.roles), "users": list(audience.users)}
+    return {"roles": list(audience.roles), "users": list(audience.users)} if audience else None
 
 
 def new_case(

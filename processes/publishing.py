@@ -7,7 +7,7 @@ from uuid import UUID
 
 from messaging import lifecycles
 from messaging.refusals import Invalid, Malformed, NotFound
-from processes import inputs, permissions, timer_starts
+from processes import inputs, permissions, timer_starts, versions
 from processes.changes import Changes
 from processes.engine.actors import Actor, Role
 from processes.engine.decisions import WaitKind
@@ -21,9 +21,15 @@ from processes.transactions import transact
 
 def check(source: bytes, filename: str) -> Reading:
     try:
-        return read(source, format_of(filename))
+        return against_published(read(source, format_of(filename)))
     except ValueError as error:
         raise Malformed(str(error)) from None
+
+
+def against_published(reading: Reading) -> Reading:
+    """Add the errors that only a comparison with the published versions shows."""
+    unkept = [finding for graph in reading.graphs for finding in versions.unkept_promises(graph)]
+    return Reading((), sorted([*reading.findings, *unkept])) if unkept else reading
 
 
 class Submission(NamedTuple):
@@ -84,13 +90,13 @@ def _versions(key: str) -> Sequence[Flow]:
 
 
 def _draft(changes: Changes, actor: Actor, graph: Graph, source: bytes, filename: str) -> Flow:
-    digest, versions = _digest(source), _versions(graph.key)
-    for flow in versions:
+    digest, stored = _digest(source), _versions(graph.key)
+    for flow in stored:
         if flow.digest == digest and flow.status != Flow.Status.RETIRED:
             return flow
     flow = Flow.objects.create(
         key=graph.key,
-        version=versions[-1].version + 1 if versions else 1,
+        version=stored[-1].version + 1 if stored else 1,
         name=graph.name,
         format=format_of(filename).value,
         filename=filename,
@@ -109,7 +115,11 @@ def _digest(source: bytes) -> str:
 
 def _publish(changes: Changes, actor: Actor, flow: Flow) -> Flow:
     lifecycles.require(flow, Flow.publish)
-    for earlier in _versions(flow.key):
+    stored = _versions(flow.key)
+    # Another version may have been published since this one was checked.
+    if unkept := list(versions.unkept_promises(version(flow.id).graph)):
+        raise Invalid(unkept[0].message, code="INVALID_FLOW", findings=unkept)
+    for earlier in stored:
         if earlier.status == Flow.Status.PUBLISHED:
             _retire(changes, actor, earlier, f"Version {flow.version} replaces it.")
     flow.publish(changes.now)

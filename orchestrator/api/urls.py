@@ -6,7 +6,7 @@ from django.urls import path, re_path
 
 from messaging.refusals import NotFound
 from orchestrator.api import problems
-from orchestrator.api.routes import calls, events, executions, flows, messages, requests, waits
+from orchestrator.api.routes import calls, events, executions, flows, messages, migrations, requests, waits
 
 # Routes are tried in order, so the busiest come first.
 _ENDPOINTS = {
@@ -17,6 +17,10 @@ _ENDPOINTS = {
     "requests/<id>/audit": requests.Audit,
     "requests/<id>/cancel": requests.Cancel,
     "requests/<id>/corrections": requests.Corrections,
+    "requests/<id>/migrations": migrations.OneRequest,
+    "migrations": migrations.Many,
+    "operations/<id>": migrations.OneOperation,
+    "operations/<id>/rows": migrations.Rows,
     "batch/requests": requests.Batch,
     "batch/events": events.Batch,
     "executions": executions.Executions,

@@ -39,6 +39,7 @@ _DEEDS = {
     "MESSAGE_DISMISSED": "Dismissed {name}, which reached nobody",
     "VERDICT_DISMISSED": "Dismissed the verdict on {name}",
     "DATA_CORRECTED": "Corrected {fields}",
+    "REQUEST_MIGRATED": "Moved from v{fromVersion} to v{toVersion}",
     "JOB_RETRIED": "Retried the job {name}",
     "TASK_CLAIMED": "Claimed the task {node} for {name}",
     "TASK_UNCLAIMED": "Took the task {node} from {name}",

@@ -16,6 +16,7 @@ from orchestrator.backoffice.forms import ReasonForm
 from orchestrator.backoffice.models import Right
 from orchestrator.backoffice.pages import Context, Page, RowPage
 from orchestrator.backoffice.sectioning import Section
+from orchestrator.backoffice.sections.versions import MoveRequests, since_previous
 from processes import census, graphs, publishing, timer_starts
 from processes.diagnosis import span
 from processes.engine.findings import Finding
@@ -69,6 +70,7 @@ class FlowPage(RowPage[Flow]):
         return {
             "title": flow.name or flow.key,
             "graph": graph,
+            "difference": since_previous(flow),
             "diagram": diagram,
             "queues": [(queue, wording.place(graph, queue.node), urls[queue.node]) for queue in queues],
             "versions": _with_live_counts(versions, scopes)[:_VERSIONS],
@@ -132,6 +134,7 @@ def _beside_their_lines(findings: Sequence[Finding], source: bytes) -> list[tupl
 
 class Publish(RowAction[Flow]):
     slug = "publish"
+    template = "flows/publish"
     label = "Publish"
     explanation = "New requests start on this version, in every scope. Those under way stay on theirs."
     done = "Published."
@@ -139,6 +142,15 @@ class Publish(RowAction[Flow]):
     rights = [Right.DEPLOY]
     form_class = forms.Form
     transition = Flow.publish
+
+    def context(self) -> Context:
+        versions = _with_live_counts(Flow.objects.filter(key=self.row.key), self.visitor.scopes)
+        return {
+            "title": f"Publish {self.row}",
+            "difference": since_previous(self.row),
+            "warnings": publishing.check(bytes(self.row.source), self.row.filename).findings,
+            "live": versions.filter(live__gt=0).order_by("-version")[:_VERSIONS],
+        }
 
     def perform(self, values: Values) -> None:
         publishing.publish(self.actor, self.row.id)
@@ -183,4 +195,4 @@ class SwitchTimers(RowAction[Flow]):
 
 
 class Flows(Section):
-    pages = [FlowList, Upload, FlowPage, Source, Publish, Retire, SwitchTimers]
+    pages = [FlowList, Upload, FlowPage, Source, Publish, Retire, MoveRequests, SwitchTimers]

@@ -23,6 +23,7 @@ from processes.operations import migrating
 from processes.operations.kinds import WOULD_MIGRATE, Result
 
 _MAPPED_NODES = 60
+_DESTINATIONS = 10
 _SAMPLE = 5
 
 
@@ -79,7 +80,7 @@ class MoveRequests(RowAction[Flow]):
 
     @cached_property
     def target(self) -> Flow:
-        others, wanted = list(_released(self.row)), self.request.GET.get("to")
+        others, wanted = list(_released(self.row)) or [self.row], self.request.GET.get("to")
         fitting = (flow for flow in others if str(flow.version) == wanted or not wanted)
         if chosen := min(fitting, key=lambda flow: flow.status != Flow.Status.PUBLISHED, default=None):
             return chosen
@@ -127,15 +128,15 @@ class MoveRequests(RowAction[Flow]):
 
     def context(self) -> Context:
         return {
-            "title": f"Move {wording.count(len(self.live), 'request')} to v{self.target.version}",
             "difference": difference(self.row, self.target),
-            "destinations": _released(self.row)[:10],
+            "destinations": _released(self.row)[:_DESTINATIONS],
             "previewed": bool(self.request.POST.get("previewed")),
         }
 
     def show(self, status: int = 200, **more: object) -> HttpResponseBase:
-        obstacle = "" if self.live else "No live request in your scopes is on this version."
-        return super().show(status, **{**self.context(), "obstacle": obstacle, **more})
+        title = f"Move {wording.count(len(self.live), 'request')} to v{self.target.version}"
+        nobody = "" if self.live else "No live request in your scopes is on this version."
+        return super().show(status, title=title, obstacle=self.obstacle(self.row) or nobody, **more)
 
     def perform(self, values: Values) -> str | HttpResponseBase:
         mapping = {node: new for node in self.mappable if (new := values[f"node:{node}"])}

@@ -1,5 +1,6 @@
 """Tags and filters of the back office's templates."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -8,8 +9,8 @@ from django import template
 from django.db.models import Model
 from django.http import HttpRequest
 from django.urls import reverse
-from django.utils.html import format_html
-from django.utils.safestring import SafeString
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
 
 from orchestrator.backoffice import links, wording
 from orchestrator.backoffice.models import Right
@@ -34,12 +35,12 @@ register.filter("span", diagnosis.span)
 register.filter("page", links.to_row)
 
 _TONES = {
-    "good": "COMPLETED SUCCEEDED DELIVERED PUBLISHED HEARD FINISHED",
+    "good": "COMPLETED SUCCEEDED DELIVERED PUBLISHED HEARD FINISHED MIGRATED WOULD_MIGRATE COMPATIBLE",
     "busy": "ACTIVE PENDING RUNNING SENDING QUEUED KEPT",
     "warn": "RETRY_WAIT DRAFT PAUSED STOPPED STUCK NEAR_MISS NEVER_SENT NOT_READY NO_WORKER UNHEARD "
     "REFUSED WARNING",
     "bad": "FAILED FAILED_AGAIN DEAD_LETTER UNKNOWN RECONCILIATION_REQUIRED MISSED EXPIRED TAKEN "
-    "EMPTY_KEY ERROR",
+    "EMPTY_KEY ERROR BREAKING",
 }
 _TONE_OF = {status: tone for tone, statuses in _TONES.items() for status in statuses.split()}
 
@@ -133,6 +134,12 @@ def link(row: Model | None) -> str:
         return ""
     text = short(row.pk) if str(row) == str(row.pk) and not isinstance(row.pk, str) else str(row)
     return format_html('<a href="{}">{}</a>', links.to_row(row), text)
+
+
+@register.filter
+def prose(text: str) -> SafeString:
+    """Messages put names between backticks."""
+    return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 @register.filter

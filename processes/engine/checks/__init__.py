@@ -15,6 +15,7 @@ def check(graphs: Sequence[Graph]) -> Iterator[Finding]:
     """The warnings for the flows of one file."""
     file = [Routes(graph) for graph in graphs]
     yield from global_signals(file)
+    yield from late_subscribers(file)
     for routes in file:
-        for find in (late_subscribers, missing_deadlines, empty_names, unreachable, traps, deadlocks):
+        for find in (missing_deadlines, empty_names, unreachable, traps, deadlocks):
             yield from find(routes)

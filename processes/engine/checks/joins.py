@@ -14,7 +14,7 @@ Place = str | tuple[str, str, str]  # A node, or a flow as its id, source and ta
 def deadlocks(routes: Routes) -> Iterator[Finding]:
     incoming = routes.graph.incoming
     if joins := [n.id for n in routes.reached if isinstance(n, ParallelGateway) and len(incoming[n.id]) > 1]:
-        above = dominators(TOP, lambda place: _following(routes, place))
+        above: dict[Place, Place] = dominators(TOP, lambda place: _following(routes, place))
         for join in joins:
             if reason := _why_never(routes, above, join, incoming[join]):
                 message = (

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 
 from processes.engine.checks.delays import Delays
 from processes.engine.checks.ears import Ear, ears, throws
@@ -12,13 +13,21 @@ from processes.engine.nodes import Broadcast
 from processes.engine.triggers import Listener
 
 
-def late_subscribers(routes: Routes) -> Iterator[Finding]:
-    if not (exposed := [ear for ear in ears(routes) if ear.needed and _is_plain_signal(ear.listener)]):
-        return
+def late_subscribers(file: Sequence[Routes]) -> Iterator[Finding]:
+    """A signal is kept for a catch with a key, unless its throw has a `ttl` of nothing."""
+    thrown = [throw for routes in file for _, throw in throws(routes)]
+    unkept = {throw.name.source for throw in thrown if throw.ttl == timedelta()}
+    for routes in file:
+        needed = [ear for ear in ears(routes) if ear.needed and _is_outside_signal(ear.listener)]
+        if exposed := [ear for ear in needed if ear.listener.key is None or ear.name in unkept]:
+            yield from _late(routes, exposed)
+
+
+def _late(routes: Routes, exposed: Sequence[Ear]) -> Iterator[Finding]:
     delays = Delays(routes)
     advice = routes.advice(
         yaml="Give the listener a `key`, so that the signal is kept for latecomers, or use `on_message`.",
-        bpmn="Give the signal a `waypost:correlationKey`, so that it is kept for latecomers; or use a "
+        bpmn="Give the signal a `waypost:correlationKey` and no `ttl` of zero, so that it is kept; or use a "
         "message; or listen on a parallel branch with no wait and no `async` before the catch.",
     )
     for ear in exposed:
@@ -84,10 +93,10 @@ def _is_unwatched(routes: Routes, ear: Ear) -> bool:
     return declared is None and not routes.graph.has_deadline(ear.place)
 
 
-def _is_plain_signal(event: Listener | Broadcast) -> bool:
-    return event.kind is WaitKind.SIGNAL and event.key is None and not event.local
+def _is_outside_signal(event: Listener | Broadcast) -> bool:
+    return event.kind is WaitKind.SIGNAL and not event.local
 
 
 def _is_global(event: Listener | Broadcast) -> bool:
     """A name that is worked out from the data narrows the receivers as a key does."""
-    return _is_plain_signal(event) and event.name.constant
+    return _is_outside_signal(event) and event.key is None and event.name.constant

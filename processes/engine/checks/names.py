@@ -10,7 +10,7 @@ from processes.engine.expressions import Expression
 from processes.engine.expressions.syntax import Choice, Function, Literal, Path
 from processes.engine.findings import Finding
 from processes.engine.graph import Graph
-from processes.engine.nodes import Activity, EventSubprocess, StartEvent, Subprocess
+from processes.engine.nodes import Activity, Broadcast, EventSubprocess, StartEvent, Subprocess
 from processes.engine.schemas import Schema
 from processes.engine.states import Transition
 from processes.engine.triggers import Listener
@@ -19,12 +19,13 @@ _NEVER_EMPTY = {
     *("request.id", "request.owner", "actor.subject", "actor.businessScope", "now"),
     *("execution.id", "execution.processInstanceId", "execution.activityId", "execution.currentActivityId"),
 }
-_ALIASES = {("request", "data"): ("context",), ("event", "payload"): ("event", "data")}
+_ALIASES: dict[Path, Path] = {("request", "data"): ("context",), ("event", "payload"): ("event", "data")}
 
 
 def empty_names(routes: Routes) -> Iterator[Finding]:
     """One finding for each expression, however often it is used."""
-    events = [*((ear.node, ear.listener) for ear in ears(routes)), *throws(routes)]
+    events: list[tuple[str, Listener | Broadcast]] = [(ear.node, ear.listener) for ear in ears(routes)]
+    events += throws(routes)
     uses = [
         (node, f"{part} of the {event.kind}", expression)
         for node, event in events
@@ -40,7 +41,7 @@ def empty_names(routes: Routes) -> Iterator[Finding]:
         doubtful = [value for value in _bare_values(expression) if value not in filled[node]]
         if doubtful and expression.source not in reported:
             reported.add(expression.source)
-            yield _empty_name(routes, node, f"The {what}, `{expression.source}`,", doubtful[0])
+            yield _empty_name(routes, node, f"The {what}", doubtful[0])
 
 
 def _empty_name(routes: Routes, node: str, subject: str, value: str) -> Finding:

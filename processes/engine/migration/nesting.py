@@ -114,4 +114,4 @@ class Nesting:
 
 def _iteration(node: Node) -> tuple[bool, str, str] | None:
     loop: MultiInstance | None = getattr(node, "loop", None)
-    return loop and (loop.sequential, loop.element_variable, loop.index_variable)
+    return (loop.sequential, loop.element_variable, loop.index_variable) if loop else None

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from processes.engine.decisions import WaitKind
-from processes.engine.reading import Format, read
+from processes.engine.reading import Format, compile_file
 from processes.engine.triggers import NEVER, TimerForm
 from processes.engine.yaml.loading import load
 
@@ -62,7 +62,7 @@ NAMES = {
 
 
 def graph_of(text):
-    reading = read(text.encode(), Format.YAML)
+    reading = compile_file(text.encode(), Format.YAML)
     assert reading.findings == []
     return reading.graphs[0]
 
@@ -72,7 +72,7 @@ def findings_after(*changes):
     for old, new in changes:
         assert old in text
         text = text.replace(old, new, 1)
-    return read(text.encode(), Format.YAML).findings
+    return compile_file(text.encode(), Format.YAML).findings
 
 
 @pytest.fixture(scope="module")
@@ -161,7 +161,7 @@ def test_listeners_and_timers_become_exits(loan):
 def test_events_may_be_a_map_in_which_a_repeat_is_ev_001():
     head = "process: P\ninitial_state: a\nstates: {a: {}}\nevents:\n  Go: {payload: {n: integer, m: uuid?}}\n"
     assert [each.path for each in graph_of(head).violations("Go", {})] == ["n"]
-    (finding,) = read(f"{head}  Go: {{}}".encode(), Format.YAML).findings
+    (finding,) = compile_file(f"{head}  Go: {{}}".encode(), Format.YAML).findings
     assert (finding.line, finding.code) == (6, "EV-001")
 
 
@@ -271,7 +271,7 @@ VALUES = st.recursive(
 
 
 def assert_graph_or_error(source):
-    reading = read(source, Format.YAML)
+    reading = compile_file(source, Format.YAML)
     assert reading.valid == bool(reading.graphs)
     for graph in reading.graphs:
         assert {graph.initial, *(edge.target for edge in graph.edges)} <= graph.nodes.keys()
