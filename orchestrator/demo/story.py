@@ -1,6 +1,8 @@
 """The story: the last hours of a small firm, played through the real use cases on a clock that jumps."""
 
-from contextlib import closing
+import logging
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from datetime import timedelta
 from decimal import Decimal
 from uuid import UUID, uuid4
@@ -32,6 +34,7 @@ def tell(partners: Partners) -> None:
     with (
         time_machine.travel(now - timedelta(hours=3), tick=False) as clock,
         closing(Relay(compile_rule)) as relay,
+        _without_warnings(),
     ):
         story = _Story(clock, relay, partners)
         story.set_up()
@@ -43,6 +46,16 @@ def tell(partners: Partners) -> None:
         clock.move_to(now - timedelta(minutes=4))
         story.waiting_delivery()
     partners.troubles.clear()  # From here on, a retry succeeds.
+
+
+@contextmanager
+def _without_warnings() -> Iterator[None]:
+    """The story's failures are meant."""
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 class _Story:
