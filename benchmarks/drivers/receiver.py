@@ -36,9 +36,9 @@ def listen() -> str:
     return f"http://{LOOPBACK}:{server.sockets[0].getsockname()[1]}/"
 
 
-def collect(count: int) -> float:
-    """The seconds from the first of this many calls to the last answer."""
+def rate(count: int) -> float:
+    """Calls a second, once this many have come. The first tenth is left out, while the senders wake up."""
     until(lambda: len(_arrivals) >= count, f"{count} deliveries", pause=0.05)
-    times = list(_arrivals.values())
+    times = list(_arrivals.values())[count // 10 :]
     _arrivals.clear()
-    return max(times) - min(times) + _DELAY_SECONDS
+    return len(times) / (times[-1] - times[0] + _DELAY_SECONDS)

@@ -44,7 +44,7 @@ def markdown(bench: Bench, results: Mapping[str, Sequence[Result]]) -> Iterator[
     rows = [[workload, *_cells(bench, result)] for workload in results for result in results[workload]]
     for row in [_COLUMNS, ["---"] * len(_COLUMNS), *rows]:
         yield f"| {' | '.join(row)} |"
-    yield "\nEach figure is a median. ± is half the range of its rounds. Above 1, the advantage is Waypost's.\n"
+    yield "\nFigures are medians, ± half the range of the rounds. An advantage above 1 is Waypost's.\n"
     yield f"- Hardware: {_hardware()}."
     yield f"- Versions: {', '.join(f'{name} {version}' for name, version in bench.versions.items())}."
     yield from (f"- {remark}" for remark in bench.remarks)

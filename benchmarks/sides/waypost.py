@@ -10,7 +10,7 @@ from typing import Any
 from uuid import uuid4
 
 from benchmarks.flows import PAYLOAD
-from benchmarks.harness.bench import PROCESSES, Bench, expect
+from benchmarks.harness.bench import PROCESSES, Bench, Unfinished, say
 from benchmarks.harness.client import Client
 from benchmarks.harness.crews import Crew, crew
 from benchmarks.harness.databases import Database, scratch
@@ -39,7 +39,9 @@ class Installation:
         done = subprocess.run(
             [*MANAGE, *arguments], env=environment(self.settings), cwd=ROOT, capture_output=True, text=True
         )
-        expect(done.returncode, 0, f"{done.stdout}{done.stderr}The exit status of `{arguments[0]}`")
+        if done.returncode:
+            say(done.stdout + done.stderr)
+            raise Unfinished(f"`{arguments[0]}` failed with the error above.")
         return done.stdout.strip()
 
 

@@ -18,19 +18,22 @@ def run(bench: Bench) -> Iterator[Result]:
     small, large = bench.shared(histories.busy)
     peer = f"itself at {histories.size(small):,}"
     with small.crew("pages") as at_small, large.crew("pages") as at_large:
-        pages = {name: url for name, url in at_small.first("discover").items() if bench.only in name}
+        found, broken = at_small.first("discover")
+        if broken:
+            bench.remark(f"back-office could not time these pages, which FAILED: {', '.join(broken)}")
+        pages = {name: url for name, url in found.items() if bench.only in name}
         expect(bool(pages), True, "A page of that name")
         queries = at_large.first("queries", pages)  # This also warms it, as discovery warmed the other.
         sides = [nullcontext(partial(crew.first, "milliseconds", pages)) for crew in (at_large, at_small)]
         results = sorted(against_itself(bench, sides[0], sides[1], peer, "ms", target=0.5), key=_time)
     for result in results:
-        say(
-            f"  {median(result.theirs):6.0f} ->{_time(result):6.0f} ms {queries[result.case]:4} queries  {result.case}"
-        )
+        times = f"{median(result.theirs):6.0f} ms, then{_time(result):6.0f} ms"
+        say(f"{times}{queries[result.case]:4} queries  {result.case}")
     entries = large.database.run("SELECT count(*) FROM processes_auditentry")
     bench.remark(
-        f"back-office timed {len(pages)} pages at {histories.size(large):,} requests and {entries:,} audit entries."
-        f" Their median is {_time(results[len(results) // 2]):.0f} ms. The slowest and the most slowed are shown."
+        f"back-office timed {len(pages)} pages at {histories.size(large):,} requests and {entries:,} audit"
+        f" entries. Their median is {median(map(_time, results)):.0f} ms."
+        f" The {_SHOWN} slowest and the {_SHOWN} most slowed are shown."
     )
     yield from _notable(results)
 

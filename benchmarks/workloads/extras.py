@@ -3,12 +3,12 @@
 import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import NamedTuple
 
 from benchmarks.harness.bench import Bench, expect, say
-from benchmarks.harness.crews import crew
+from benchmarks.harness.crews import Crew, crew
 from benchmarks.harness.results import Result
 from benchmarks.harness.rounds import Round, against_itself, alternate, seconds
 from benchmarks.sides import histories, waypost
@@ -26,6 +26,7 @@ class Growth(NamedTuple):
 
 
 _GROWTH = {
+    "CSV export of {} requests": Growth("export", 50_000, "row"),
     "checking a BPMN model of {} nodes": Growth("checking_bpmn", 1000, "node"),
     "checking a YAML flow of {} states": Growth("checking_yaml", 1000, "state"),
     "drawing a model of {} nodes": Growth("drawing", 1000, "node"),
@@ -36,7 +37,6 @@ _GROWTH = {
     "{} kept messages": Growth("kept_messages", 100_000, "latecomer"),
     "bulk retry of {}": Growth("retry", 10_000, "row"),
     "bulk re-delivery to {}": Growth("redelivery", 10_000, "row"),
-    "CSV export of {} requests": Growth("export", 50_000, "row"),
     "one hot request with {} callers": Growth("contention", 20, "event"),
 }
 _COMMANDS = [
@@ -83,12 +83,18 @@ def _growth(bench: Bench, name: str, growth: Growth, small: int) -> Iterator[Res
     def costs(size: int, rounds: int) -> list[float]:
         return [1e6 * members.first(growth.function, size) for _ in range(rounds)]
 
-    with waypost.installation(bench) as installed, installed.crew("growth") as members:
+    with nullcontext(bench.shared(_grower)) if bench.quick else _grower(bench) as members:
         costs(min(small, 50), 1)
         before = costs(small, 1 if small >= 10_000 else bench.rounds)
         after = costs(growth.size, 1 if growth.size >= 10_000 else bench.rounds)
     case = f"{name.format(f'{growth.size:,}')}, against {small:,}"
     yield Result(case, f"µs per {growth.item}", after, "itself, smaller", before, _FLAT)
+
+
+@contextmanager
+def _grower(bench: Bench) -> Iterator[Crew]:
+    with waypost.installation(bench) as installed, installed.crew("growth") as members:
+        yield members
 
 
 def _start_up(bench: Bench) -> Iterator[Result]:

@@ -28,7 +28,7 @@ class Receiver:
     def rate(self, sender: Crew, count: int) -> float:
         sender.first("hold", self.url, count, PROCESSES)
         sender.first("release")
-        return count / float(self.crew.first("collect", count))
+        return float(self.crew.first("rate", count))
 
 
 def run(bench: Bench) -> Iterator[Result]:

@@ -91,7 +91,7 @@ def grow(requests: int) -> None:
 
 
 def _copy(model: type[models.Model], oldest: int, newest: int) -> str:
-    """It skips the checks of foreign keys, which would take longer than the copying. That needs a superuser."""
+    """Checking foreign keys would take longer than the copying. Only a superuser may skip that."""
     table = model._meta.db_table
     fields = [field for field in model._meta.concrete_fields if not field.auto_created]
     return f"""
@@ -107,8 +107,10 @@ def _in_copy(field: "models.Field[Any, Any]") -> str:
     column = f'"{field.column}"'
     target = field.target_field if isinstance(field, models.ForeignKey) else field
     if isinstance(target, models.UUIDField) and field.name != "flow":
-        time = f"('x' || left(replace({column}::text, '-', ''), 12))::bit(48)::bigint - n * {_MILLISECONDS_APART}"
-        return f"(lpad(to_hex({time}), 12, '0') || substr({column}::text, 14))::uuid"
+        time = f"('x' || left(replace({column}::text, '-', ''), 12))::bit(48)::bigint"
+        return (
+            f"(lpad(to_hex({time} - n * {_MILLISECONDS_APART}), 12, '0') || substr({column}::text, 14))::uuid"
+        )
     if isinstance(field, models.DateTimeField):
         return f"{column} - n * interval '{_MILLISECONDS_APART} ms'"
     if field.name in ("key", "business_key", "idempotency_key", "address"):

@@ -1,13 +1,11 @@
 """Finding and timing the back office's pages and the API's lists, through Django's whole stack."""
 
 import html
-import logging
 import re
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any
 from urllib.parse import urljoin
 
 from django.contrib.auth.models import User
@@ -48,37 +46,39 @@ _TYPED = [
     "/api/v1/calls?status=DEAD_LETTER",
 ]
 
-logging.getLogger("django.request").setLevel(logging.ERROR)  # Routes that take no GET are tried too.
-
 
 @cache
 def browser() -> Client:
     token = tokens.issue(ACTOR.subject, ACTOR.scope, list(ACTOR.roles))
-    client = Client(headers={"Host": "localhost", "Authorization": f"Bearer {token}"})
+    headers = {"Host": "localhost", "Authorization": f"Bearer {token}"}
+    client = Client(raise_request_exception=False, headers=headers)
     user, _ = User.objects.get_or_create(username="bench", is_staff=True, is_superuser=True)
-    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+    client.force_login(user)
     return client
 
 
-def discover() -> dict[str, str]:
-    """An address for each kind of page: the routes without parameters, and wherever their links lead."""
+def discover() -> tuple[dict[str, str], list[str]]:
+    """An address for each kind of page, and the kinds that are broken.
+
+    It begins at the routes without parameters, and follows their links.
+    """
     request = Request.objects.filter(state="unpaid").latest("id")
     typed = [url.format(id=request.id, key=request.business_key) for url in _TYPED]
     queue = deque([*_plain_routes(get_resolver().url_patterns), *typed])
     pages: dict[str, str] = {}
-    tried = set()
+    tried, broken = set(), []
     while queue and len(pages) < _MOST_PAGES:
         url = queue.popleft()
         if (name := _VARIABLE.sub("…", url)) in tried or not _PLACES.match(url):
             continue
         tried.add(name)
-        response = browser().get(url)
-        if url in typed:
-            expect(response.status_code, 200, url)
-        if response.status_code == 200 and not response.streaming:
+        response = browser().get(url, follow=url in typed)
+        if response.status_code >= (400 if url in typed else 500):
+            broken.append(name)
+        elif response.status_code == 200 and not response.streaming:
             pages[name] = url
             queue += [urljoin(url, html.unescape(link)) for link in _LINK.findall(response.text)]
-    return pages
+    return pages, broken
 
 
 def _plain_routes(patterns: Iterable[URLPattern | URLResolver], prefix: str = "/") -> Iterator[str]:
@@ -96,7 +96,7 @@ def milliseconds(pages: dict[str, str]) -> dict[str, float]:
 
 def _milliseconds(url: str) -> float:
     began = time.perf_counter()
-    response: Any = browser().get(url)
+    response = browser().get(url, follow=True)
     expect(response.status_code, 200, url)
     return 1000 * (time.perf_counter() - began)
 
@@ -105,6 +105,6 @@ def queries(pages: dict[str, str]) -> dict[str, int]:
     counts = {}
     for name, url in pages.items():
         with CaptureQueriesContext(connection) as captured:
-            browser().get(url)
+            _milliseconds(url)
         counts[name] = len(captured)
     return counts
