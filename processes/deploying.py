@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from uuid import UUID
 
+from django.db.models import Exists, OuterRef
+
 from messaging.refusals import Conflict, Malformed, NotFound, Refusal
 from processes import inputs, permissions, publishing, repairs
 from processes.changes import Changes
@@ -49,8 +51,8 @@ def withdraw(actor: Actor, deployment_id: UUID, *, cancel_requests: bool) -> Non
         deployment = get(deployment_id)
         # Locked first, so that two deployments that are withdrawn at once do not each count on the other.
         list(deployment.flows.select_for_update(no_key=True, of=["self"]).order_by("id").values_list("pk"))
-        others = Deployment.objects.standing().exclude(pk=deployment.pk)
-        flows = list(deployment.flows.exclude(deployments__in=others).defer("source"))
+        others = Deployment.objects.standing().exclude(pk=deployment.pk).filter(flows=OuterRef("pk"))
+        flows = list(deployment.flows.filter(~Exists(others)).defer("source"))
         reason = f"The deployment {deployment.name} was withdrawn."
         live = Request.objects.active().filter(scope=actor.scope, flow__in=flows)
         while request_id := live.order_by("id").values_list("id", flat=True).first():

@@ -89,12 +89,12 @@ def _compare(column: str, comparison: Comparison) -> Q:
     name = inputs.text(comparison.name, "name")
     if inputs.path(name) != [name]:
         raise Malformed(f"A variable with a dot in its name, such as `{name}`, cannot be queried.")
-    if comparison.operation not in _OPERATIONS:
+    if (operation := comparison.operation or "") not in _OPERATIONS:
         raise Malformed(f"The operation on `{name}` must be one of: {', '.join(_OPERATIONS)}.")
     if comparison.value is None:
         raise Malformed(f"Variable value is missing for variable: {name}.")
-    same = _OPERATIONS[comparison.operation](column, name, variables.read_value(comparison))
-    return Q((f"{column}__has_key", name)) & ~same if comparison.operation.startswith("not") else same
+    same = _OPERATIONS[operation](column, name, variables.read_value(comparison))
+    return Q((f"{column}__has_key", name)) & ~same if operation.startswith("not") else same
 
 
 def _equals(column: str, name: str, value: codec.Json) -> Q:
