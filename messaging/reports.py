@@ -83,6 +83,7 @@ def _apply(call: OutboxMessage, outcome: Outcome, integration: Integration) -> N
         case Unknown() if not integration.idempotent:
             call.doubt(error)
         case Failure():
+            call.uncertain |= isinstance(outcome, Unknown)
             if rest := backoff(integration.delays, call.failures + 1, outcome.retry_after):
                 call.postpone(error, timezone.now() + rest)
             else:

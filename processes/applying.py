@@ -67,15 +67,15 @@ def apply(
         stop(changes, case, execution, error)
     else:
         _succeed(changes, case, execution, actor, decision, flows)
-    if execution.cause in DELIVERIES and execution.finished:
-        deliveries.conclude(changes, case, execution)
 
 
-def stop(changes: Changes, case: Case, execution: Execution, error: StepError) -> None:
-    """Record that a step changed nothing."""
+def stop(
+    changes: Changes, case: Case, execution: Execution, error: StepError, *, uncertain: bool = False
+) -> None:
+    """Record that a step changed nothing. With `uncertain`, its latest action may have taken effect."""
     declined = execution.cause in DELIVERIES and error.code == "GUARD_NOT_SATISFIED"
     kind, described = AuditEntry.Type.EXECUTION_FAILED, describe(error)
-    if execution.took_effect:
+    if execution.took_effect or uncertain:
         execution.doubt(described)
     elif declined or isinstance(error, Pointless):
         kind = AuditEntry.Type.EXECUTION_DROPPED
@@ -89,6 +89,7 @@ def stop(changes: Changes, case: Case, execution: Execution, error: StepError) -
     if kind == AuditEntry.Type.EXECUTION_FAILED:
         facts = _for_log(case, actor) | {"execution_id": str(execution.id), "code": error.code}
         transaction.on_commit(lambda: logger.warning("An execution failed", extra=facts))
+    deliveries.conclude(changes, case, execution)
 
 
 def _for_log(case: Case, actor: Actor) -> dict[str, str]:
@@ -218,3 +219,4 @@ def _succeed(
     if step.transition:
         detail["transition"] = step.transition
     changes.revise(case.request, f"{execution.cause}_APPLIED", actor, detail, execution_id=execution.id)
+    deliveries.conclude(changes, case, execution)

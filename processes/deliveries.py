@@ -48,10 +48,12 @@ def hearers(case: Case, delivery: Execution, message: Message) -> list[Wait]:
 
 def conclude(changes: Changes, case: Case, delivery: Execution) -> None:
     """A wait that is still open may take the next kept throw. A throw that was not heard is kept again."""
+    if not (delivery.message_id and delivery.finished):
+        return
     if wait := case.wait(delivery.wait):
         wait.unmatched = changes.leaves_work = True
         changes.update(wait, "unmatched")
-    if delivery.message_id and delivery.status == Execution.Status.CANCELLED:
+    if delivery.status == Execution.Status.CANCELLED:
         changes.flush()
         message = Message.objects.filter(pk=delivery.message_id)
         # Locked first, so that two deliveries that are dropped at once do not each count on the other.

@@ -14,14 +14,14 @@ _DOUBT = "The database was restored. This call may have been sent after the back
 
 
 @transaction.atomic
-def distrust_calls(actor: Actor) -> int:
+def distrust_calls(actor: Actor, *, even_idempotent: bool = False) -> int:
     """Pause every integration, and leave to a person each call that could act twice. Says how many."""
     python.register_all()
     Integration.objects.update(paused=True)
     LastDelivery.objects.all().delete()  # A receiver may hold something newer.
 
     sendable = OutboxMessage.objects.filter(status__in=lifecycles.table(OutboxMessage.distrust))
-    idempotent = Integration.objects.filter(idempotent=True).values("name")
+    idempotent = [] if even_idempotent else Integration.objects.filter(idempotent=True).values("name")
     repeatable = set(sendable.filter(integration__in=idempotent).values_list("pk", flat=True))
     # Work that was due makes its calls a second time. They get new keys, which no receiver has seen.
     work.drain()

@@ -72,7 +72,18 @@ class OutboxQuerySet(LeasedQuerySet["OutboxMessage"]):
         self.bulk_create(calls, update_conflicts=True, unique_fields=["id"], update_fields=_PROGRESS)
 
 
-_PROGRESS = ["status", "reply", "error", "unreported", "turn", "tries", "failures", "due_at", "holder"]
+_PROGRESS = [
+    "status",
+    "reply",
+    "error",
+    "unreported",
+    "turn",
+    "tries",
+    "failures",
+    "uncertain",
+    "due_at",
+    "holder",
+]
 
 
 @cache  # Building the subqueries takes longer than running them.
@@ -123,6 +134,7 @@ class OutboxMessage(FSMModelMixin, Leased):
     tries = models.PositiveIntegerField(default=0)
     # Counted since the last repair, which starts the backoff afresh.
     failures = models.PositiveIntegerField(default=0)
+    uncertain = models.BooleanField(default=False, help_text="A try that failed may have taken effect.")
 
     # Only on rows from `with_fronts`.
     request_front: UUID | None

@@ -74,6 +74,14 @@ def test_an_idempotent_receiver_gets_a_call_again_only_under_the_key_that_it_kno
     assert OutboxMessage.objects.needing_repair().get().body == {"total": 2}
 
 
+def test_calls_that_clients_caused_again_can_all_be_doubted(db, receiver):
+    receiver.register(idempotent=True)
+    publish(PAYOUT)
+    pay(1, wait=0)
+
+    assert "1 call." in call_command("restored", "--all", stdout=StringIO())
+
+
 def test_a_backup_replaces_no_file_and_is_for_the_embedded_database(db, tmp_path):
     (file := tmp_path / "precious").write_text("Mine")
 

@@ -87,30 +87,22 @@ def test_a_server_under_the_application_login_does_all_its_work(site, serve):
     server = serve(worker=True, DATABASE_URL=site.url("application"))
     token = tokens.issue("ann", roles=["employee", "manager", *Role])
 
-    def post(path, **body):
-        headers = {"Idempotency-Key": path + str(sorted(body))}
-        answer = server.request("POST", f"/api/v1{path}", token, headers | {"Prefer": "wait=20"}, json=body)
+    def post(path, revision=0, **body):
+        headers = {"Idempotency-Key": f"at-{revision}", "If-Match": f'"{revision}"', "Prefer": "wait=20"}
+        answer = server.request("POST", f"/api/v1{path}", token, headers, json=body)
         assert answer.status < 300, answer.data
         return answer.json()
 
-    def envelope(name, **payload):
-        fields = {"event_id": name, "event_name": name, "timestamp": "2027-01-01T00:00:00Z"}
-        headers = {"Prefer": "wait=20"}
-        return server.request(
-            "POST", f"/api/v1{claim}/envelopes", token, headers, json=fields | {"payload": payload}
-        ).json()
-
-    yaml = {"Content-Type": "application/yaml"}
-    assert (
-        server.request("POST", "/api/v1/flows", token, yaml, body=CLAIM.replace("P14D", "P15D")).status == 201
-    )
+    source, yaml = CLAIM.replace("P14D", "P15D"), {"Content-Type": "application/yaml"}
+    assert server.request("POST", "/api/v1/flows", token, yaml, body=source).status == 201
     claim = "/requests/" + post("/requests", flow="Claim", data={"amount": 10})["id"]
-    failed = envelope("Divide", by=0)
-    post(f"/executions/{failed['executionId']}/cancel", reason="Nobody divides by zero")
-    post(f"{claim}/corrections", data={"amount": 5}, reason="A typo")
-    envelope("Submit")
+    failed = post(f"{claim}/events", event="Divide", data={"by": 0})
+    post(f"/executions/{failed['executionId']}/cancel", 1, reason="Nobody divides by zero")
+    post(f"{claim}/corrections", 2, data={"amount": 5}, reason="A typo")
+    post(f"{claim}/events", 3, event="Submit")
+    approved = post(f"{claim}/events", 5, event="Approve")
 
-    assert (failed["status"], envelope("Approve")["request"]["state"]) == ("FAILED", "paid")
+    assert (failed["status"], approved["request"]["state"]) == ("FAILED", "paid")
     assert admin_page(server, "/admin/").status == 200
     assert server.request("GET", "/metrics", token).status == 200
     assert '"ERROR"' not in server.log.read_text()

@@ -1,3 +1,4 @@
+from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management import BaseCommand
@@ -9,11 +10,16 @@ class Command(BaseCommand):
     help = "Make a restored database safe to start, so that no call is sent twice. Run it before any worker."
     requires_system_checks = []
 
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--all", action="store_true", help="doubt the calls of idempotent integrations too"
+        )
+
     def handle(self, **options: Any) -> str:
         from processes import restoring
 
-        doubtful = counted(restoring.distrust_calls(at_terminal()), "call")
+        doubtful = restoring.distrust_calls(at_terminal(), even_idempotent=options["all"])
         return (
-            f"Every integration is paused. To be reconciled in the back office: {doubtful}.\n"
+            f"Every integration is paused. To be reconciled in the back office: {counted(doubtful, 'call')}.\n"
             "`waypost integration resume NAME` sends again."
         )

@@ -4,7 +4,13 @@ from collections.abc import Sequence
 
 from django.db import InterfaceError, OperationalError, connection
 from django.db.models import BooleanField, F, Func, Q, Value
-from psycopg.errors import DeadlockDetected, ProgramLimitExceeded, UniqueViolation
+from psycopg.errors import (
+    DeadlockDetected,
+    IdleInTransactionSessionTimeout,
+    ProgramLimitExceeded,
+    ReadOnlySqlTransaction,
+    UniqueViolation,
+)
 
 from messaging import codec
 from processes.storage.postgresql.doorbell import ring, rings
@@ -29,6 +35,12 @@ __all__ = [
     "write",
 ]
 
+# A process that stalls in a transaction must not keep its locks for ever. The server's own limit wins.
+_LIMIT_STALLS = """
+    SELECT set_config('idle_in_transaction_session_timeout', '60s', false)
+    WHERE current_setting('idle_in_transaction_session_timeout') = '0'
+"""
+
 
 def data_equals(column: str, path: Sequence[str], value: codec.Json) -> Q:
     stored = Func(F(column), *map(Value, path), function="jsonb_extract_path")
@@ -44,9 +56,12 @@ def tune() -> None:
     connection.connection.execute(
         "SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan"
     )
+    connection.connection.execute(_LIMIT_STALLS)
 
 
 def is_outage(error: Exception) -> bool:
+    if isinstance(error.__cause__, IdleInTransactionSessionTimeout | ReadOnlySqlTransaction):
+        return True  # The second is how a failover can look.
     return isinstance(error, OperationalError | InterfaceError) and not isinstance(
         error.__cause__, ProgramLimitExceeded
     )
