@@ -7,7 +7,9 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, Min, OuterRef, QuerySet
+from django.db.models import Count, Exists, Min, OuterRef, QuerySet, Value
+from django.db.models.functions import Concat
+from django.db.models.lookups import In
 
 from messaging.models import Integration, Message, OutboxMessage
 from processes.engine.stimuli import Cause
@@ -40,7 +42,9 @@ def backlogs(scopes: Collection[str], now: datetime) -> dict[str, Backlog]:
         ),
         "jobs": (Wait.objects.jobs().filter(due_at__lte=now), "due_at"),
     }
-    return {name: _backlog(rows.filter(scope__in=scopes), due, now) for name, (rows, due) in queues.items()}
+    # As an expression, or SQLite would read all of a scope's waits instead of those that are due.
+    in_scope = In(Concat("scope", Value("")), list(scopes))
+    return {name: _backlog(rows.filter(in_scope), due, now) for name, (rows, due) in queues.items()}
 
 
 def _backlog(rows: QuerySet[Any], due: str, now: datetime) -> Backlog:

@@ -20,8 +20,8 @@ Pages = Iterator[Sequence[UUID]]
 
 def half_removed() -> Pages:
     """The requests that an interrupted run had begun with, children first."""
-    begun = Pruning.objects.order_by("-request__depth").values_list("request__depth", "request")
-    for _, generation in groupby(list(begun), key=lambda row: row[0]):
+    begun = Request.objects.filter(pk__in=Pruning.objects.values("request")).order_by("-depth")
+    for _, generation in groupby(list(begun.values_list("depth", "pk")), key=lambda row: row[0]):
         yield [pk for _, pk in generation]
 
 
