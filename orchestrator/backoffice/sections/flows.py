@@ -146,10 +146,9 @@ class Publish(RowAction[Flow]):
     def context(self) -> Context:
         versions = _with_live_counts(Flow.objects.filter(key=self.row.key), self.visitor.scopes)
         return {
-            "title": f"Publish {self.row}",
             "difference": since_previous(self.row),
             "warnings": publishing.check(bytes(self.row.source), self.row.filename).findings,
-            "live": versions.filter(live__gt=0).order_by("-version")[:_VERSIONS],
+            "live": [flow for flow in versions.order_by("-version") if vars(flow)["live"]],
         }
 
     def perform(self, values: Values) -> None:

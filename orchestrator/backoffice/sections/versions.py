@@ -71,7 +71,7 @@ class MoveRequests(RowAction[Flow]):
 
     slug = "move"
     template = "flows/move"
-    label = "Move requests"
+    label = "Move its requests"
     explanation = "Each request moves as a whole, or stays where it is and says why."
 
     @classmethod
@@ -165,7 +165,7 @@ class MoveRequests(RowAction[Flow]):
         for scope, selection in selections.items():
             for request, result in migrating.rehearse(self.visitor.actor(scope), selection):
                 alike[result].append(request)
-        visible = Request.objects.filter(scope__in=selections).defer("data", "tokens")
+        visible = Request.objects.filter(scope__in=selections).defer("data", "tokens").order_by("id")
         outlooks = [
             Outlook(result, len(ids), list(visible.filter(pk__in=ids[:_SAMPLE])))
             for result, ids in alike.items()

@@ -1,5 +1,6 @@
 """Whether tokens that stand in a process will still meet at its joins as they should."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from processes.engine.nodes import EndEvent, InclusiveGateway, ParallelGateway
 
 class Stand(NamedTuple):
     node: str
-    joined: bool = False  # It has arrived at a join, and waits there.
+    leaving: bool  # It is done with its node.
 
 
 class Joins:
@@ -34,13 +35,16 @@ class Joins:
 
     def starved(self, stands: Collection[Stand]) -> Iterator[str]:
         """The parallel joins that these tokens of one scope are bound for, and are too few to fire."""
-        arrived = [stand.node for stand in stands if stand.joined]
-        aheads = [self.ahead(node) for node in {stand.node for stand in stands}]
-        for join in dict.fromkeys([*arrived, *(join for ahead in aheads for join in ahead)]):
-            fed = set().union(*(self.ahead(s.node).get(join, ()) for s in stands if s.node != join))
-            here = sum(stand.node == join for stand in stands)
+        arrived = Counter(stand.node for stand in stands if self._has_arrived(stand))
+        fed: dict[str, set[str]] = {join: set() for join in arrived}
+        for stand in dict.fromkeys(stands):
+            for join, flows in self.ahead(stand.node).items():
+                # A token that is still before the split brings its own partners, and none for the others.
+                if join != stand.node and len(flows) < len(self.graph.incoming[join]):
+                    fed.setdefault(join, set()).update(flows)
+        for join, flows in fed.items():
             parallel = isinstance(self.graph.nodes[join], ParallelGateway)
-            if parallel and len(fed) + here < len(self.graph.incoming[join]):
+            if parallel and len(flows) + arrived[join] < len(self.graph.incoming[join]):
                 yield join
 
     def will_merge(self, one: Stand, other: Stand) -> bool:
@@ -56,9 +60,12 @@ class Joins:
         )
         return next(shared, None)
 
+    def _has_arrived(self, stand: Stand) -> bool:
+        return self.is_join(stand.node) and not stand.leaving
+
     def _bound_for(self, stand: Stand) -> dict[str, set[str]]:
         bound = {join: flows for node in self._levels(stand.node) for join, flows in self.ahead(node).items()}
-        return bound | ({stand.node: set()} if self.is_join(stand.node) else {})
+        return bound | ({stand.node: set()} if self._has_arrived(stand) else {})
 
     def _from_all_levels(self, node: str) -> dict[str, None]:
         return dict.fromkeys([node, *(each for level in self._levels(node) for each in self._after(level))])

@@ -87,4 +87,4 @@ def _ancestries(run: Run) -> dict[int, Json]:
 
 
 def _stand(token: Token) -> Stand:
-    return Stand(token.node, token.joined_by is not None)
+    return Stand(token.node, any(wait.leaving for wait in token.waits))

@@ -78,6 +78,13 @@ def test_a_join_that_lost_the_branch_it_waited_for_fires():
     assert request.waiting == ["a", "c"]
 
 
+def test_a_token_before_the_split_is_no_partner_for_one_that_is_past_it():
+    request = Request(process("start > work\nlate > a", reminder("work")))
+    request.advance("PT1H")
+    with fails("UNSAFE_MIGRATION"):
+        move(request, process("start > work\nlate > and1 > a > and2\nand1 > b > and2", reminder("work")))
+
+
 def test_the_items_of_a_loop_move_with_it():
     request = Request(process(PLAIN, UserTask(id="a", loop=times(3))))
     request.send("a")
