@@ -67,7 +67,11 @@ class Worker:
         if (now := timezone.now()) - self._beaten >= BEAT:
             Heartbeat.objects.beat(self._name, now)
             self._beaten = now
-        if not work.run_round() + self._relay.pump():
+        try:
+            done = work.run_round()
+        finally:
+            relayed = self._relay.pump()  # Calls leave even while a duty keeps failing.
+        if not done + relayed:
             seconds = self._idle_seconds()
             if not self._woken.is_set():
                 self._idle.set()

@@ -7,7 +7,7 @@ from processes.cases import Case
 from processes.changes import Changes
 from processes.engine.actors import Actor
 from processes.models import AuditEntry, Branch, Execution, Request
-from processes.models.executions import CANCEL, DELIVERIES
+from processes.models.executions import CANCEL
 
 
 def cancel(changes: Changes, case: Case, actor: Actor, reason: str) -> None:
@@ -38,8 +38,7 @@ def withdraw(changes: Changes, case: Case, execution: Execution, reason: str) ->
     """Cancel an execution, and its action unless that is on its way or may have happened."""
     execution.cancel({"code": "CANCELLED", "message": reason, "node": ""}, changes.now)
     changes.progress(execution)
-    if execution.cause in DELIVERIES:
-        deliveries.conclude(changes, case, execution)
+    deliveries.conclude(changes, case, execution)
     if execution.call_id:
         calls = OutboxMessage.objects.filter(pk=execution.call_id)
         stoppable = lifecycles.table(OutboxMessage.discard).keys() - {OutboxMessage.Status.UNKNOWN}

@@ -1,18 +1,26 @@
 """Judging what the relay recorded: what the fate of a call means for its request."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+from uuid import UUID
+
 from messaging.models import Message, OutboxMessage
-from processes import applying, cases, deliveries
+from messaging.models.outbox import OutboxQuerySet
+from processes import applying, cases, isolation
 from processes.cases import Case
 from processes.changes import Changes
 from processes.engine.errors import StepError
 from processes.engine.stimuli import Cause, Outcome
 from processes.models import Execution
-from processes.models.executions import CALLING, DELIVERIES
+from processes.models.executions import CALLING
 from processes.transactions import transact
 
 BATCH = 200
 
 Status = OutboxMessage.Status
+Sequel = Callable[[Changes, Case, Execution], None]  # What follows once an action has its answer.
+
 _ANSWERS = {Status.DELIVERED: Outcome.OK, Status.SKIPPED: Outcome.OK, Status.REFUSED: Outcome.ERROR}
 _GIVEN_UP = (Status.DISCARDED, Status.SUPERSEDED)
 _FATES: dict[str, str] = {
@@ -24,24 +32,42 @@ _FATES: dict[str, str] = {
 }
 
 
+class _News(NamedTuple):
+    """As much of a call as tells which request to lock."""
+
+    id: UUID
+    request_id: UUID
+    action: str
+    wait: int | None
+
+
 def judge() -> int:
     """Judge one batch of calls whose status has changed."""
-    return transact(_judge)
+    found = [*map(_News._make, _unreported().values_list(*_News._fields)[:BATCH])]
+    try:
+        return transact(partial(_judge, found, _resume)) if found else 0
+    except Exception as error:
+        if isolation.will_pass(error):
+            raise
+    return sum(
+        isolation.alone(each.request_id, partial(_judge, [each], _resume), partial(_judge, [each], _halt))
+        for each in found
+    )
 
 
-def _judge(changes: Changes) -> int:
-    unreported = OutboxMessage.objects.filter(unreported=True).order_by("id")
-    found = list(unreported.values_list("id", "request_id", "action", "wait")[:BATCH])
-    if not found:
-        return 0
+def _unreported() -> OutboxQuerySet:
+    return OutboxMessage.objects.filter(unreported=True).order_by("id")
+
+
+def _judge(found: Sequence[_News], answered: Sequel, changes: Changes) -> int:
     # Requests are locked before their calls, here as in repairs.
-    concerned = {request for _, request, action, wait in found if action or wait is not None}
+    concerned = {each.request_id for each in found if each.action or each.wait is not None}
     locked = cases.read(concerned, lock=True) if concerned else {}
-    calls = list(unreported.filter(pk__in=[call[0] for call in found]).defer("body").unlocked())
+    calls = list(_unreported().filter(pk__in=[each.id for each in found]).defer("body").unlocked())
     OutboxMessage.objects.filter(pk__in=[call.pk for call in calls]).update(unreported=False)
     for call in calls:
         if call.action:
-            _judge_action(changes, locked[call.request_id], call)
+            _judge_action(changes, locked[call.request_id], call, answered)
         else:
             _judge_command(changes, locked.get(call.request_id), call)
     return len(calls)
@@ -57,7 +83,7 @@ def _judge_command(changes: Changes, case: Case | None, call: OutboxMessage) -> 
         changes.update(wait, "error", "stuck_at")
 
 
-def _judge_action(changes: Changes, case: Case, call: OutboxMessage) -> None:
+def _judge_action(changes: Changes, case: Case, call: OutboxMessage, answered: Sequel) -> None:
     execution = case.active_execution
     if execution is None or (execution.call_id, execution.status in CALLING) != (call.id, True):
         return  # It was cancelled or retried meanwhile. The outbox keeps the evidence.
@@ -67,23 +93,26 @@ def _judge_action(changes: Changes, case: Case, call: OutboxMessage) -> None:
         execution.replies = (execution.replies or {}) | {
             call.action: {"outcome": outcome, "data": call.reply}
         }
-        message = Message.objects.get(pk=execution.message_id) if execution.message_id else None
-        applying.apply(changes, case, execution, message)
+        answered(changes, case, execution)
     elif call.status == Status.RETRY_WAIT:
         execution.postpone(applying.describe(_trouble(call, "CALL_FAILED")))
     elif call.status == Status.UNKNOWN:
         execution.doubt(applying.describe(_trouble(call, "OUTCOME_UNKNOWN")))
     elif call.status in (Status.DEAD_LETTER, *_GIVEN_UP):
-        _give_up(changes, case, execution, call)
+        uncertain = call.uncertain and call.status == Status.DEAD_LETTER
+        applying.stop(changes, case, execution, _trouble(call, call.status), uncertain=uncertain)
     else:
         execution.run()
     changes.leaves_work |= execution.finished  # For what queued behind it.
 
 
-def _give_up(changes: Changes, case: Case, execution: Execution, call: OutboxMessage) -> None:
-    applying.stop(changes, case, execution, _trouble(call, call.status))
-    if execution.cause in DELIVERIES and execution.finished:
-        deliveries.conclude(changes, case, execution)
+def _resume(changes: Changes, case: Case, execution: Execution) -> None:
+    message = Message.objects.get(pk=execution.message_id) if execution.message_id else None
+    applying.apply(changes, case, execution, message)
+
+
+def _halt(changes: Changes, case: Case, execution: Execution) -> None:
+    applying.stop(changes, case, execution, isolation.unstorable())
 
 
 def _trouble(call: OutboxMessage, code: str) -> StepError:

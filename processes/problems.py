@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, Min, Q, QuerySet, TextField
+from django.db.models import Count, Exists, Min, OuterRef, Q, QuerySet, TextField
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
 from django.utils import timezone
@@ -20,9 +20,6 @@ from processes.models import Execution, Wait
 CAP = 5000
 _CAUSES = 25  # Of each kind.
 _THROWS = 10  # Missed throws that are causes of their own. The others are grouped by name.
-
-# These executions stopped because of a call, which is listed in their place.
-_CALL_CODES = ["OUTCOME_UNKNOWN", "DEAD_LETTER"]
 
 
 class Trouble(StrEnum):
@@ -53,9 +50,8 @@ class Cause(Struct, frozen=True):
 
 
 def causes(scopes: Collection[str]) -> list[Cause]:
-    """Those that only a person can settle come first."""
     now = timezone.now()
-    return [*_calls(scopes), *_executions(scopes), *_waits(scopes, now), *_messages(scopes, now)]
+    return [*_waits(scopes, now), *_calls(scopes), *_executions(scopes), *_messages(scopes, now)]
 
 
 def are_partial(found: Collection[Cause]) -> bool:
@@ -79,7 +75,8 @@ def _calls(scopes: Collection[str]) -> Iterator[Cause]:
 
 def _executions(scopes: Collection[str]) -> Iterator[Cause]:
     failed = with_error_codes(_latest(Execution.objects.needing_attention().filter(scope__in=scopes)))
-    groups = _grouped(failed.filter(~Q(code__in=_CALL_CODES)), "created_at", "code", "name")
+    listed_in_its_place = Exists(OutboxMessage.objects.needing_repair().filter(pk=OuterRef("call_id")))
+    groups = _grouped(failed.filter(~listed_in_its_place), "created_at", "code", "name")
     oldest = Execution.objects.defer("data").in_bulk([group.oldest for group in groups])
     for group in groups:
         yield from group.cause(Trouble.FAILED_EXECUTION, oldest)

@@ -65,6 +65,9 @@ class _Batch:
             unique_in__in=unique,
             business_key__in={item.business_key for item in items},
         )
+        # A twin of this call that has committed just now is no duplicate. Its key makes this one run again.
+        unused = {item.idempotency_key for item in items} - {None, *self.made}
+        live = live.exclude(owner=self.actor.subject, idempotency_key__in=unused)
         return {(flow, key): pk for flow, key, pk in live.values_list("unique_in", "business_key", "id")}
 
     def start(self, item: NewRequest) -> Case:

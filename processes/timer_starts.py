@@ -88,6 +88,7 @@ def _fire(changes: Changes) -> int:
         row.fired += 1
         row.due_at = start.schedule().following(row.due_at, row.fired)
         row.save(update_fields=["fired", "due_at"])
+    changes.unstarted.clear()  # Their first steps are taken apart, where one that fails blocks no other.
     return len(rows)
 
 

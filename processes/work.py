@@ -1,26 +1,21 @@
 """What workers do. Each function takes one batch from the database and says how large it was."""
 
-import logging
 from collections import Counter
 from collections.abc import Collection
 from datetime import datetime
 from functools import partial
 from uuid import UUID
 
-from django.db import Error
 from django.utils import timezone
 
 from messaging.models import Message, OutboxMessage
-from processes import applying, cases, judging, matching, operations, timer_starts, timers
+from processes import applying, cases, isolation, judging, matching, operations, timer_starts, timers
 from processes.agenda import Agenda, Duty
 from processes.changes import Changes
-from processes.engine.errors import StepError
 from processes.models import Execution, Operation, Wait
 from processes.models.executions import PENDING
 from processes.storage import backend
 from processes.transactions import transact
-
-logger = logging.getLogger(__name__)
 
 BATCH = 250
 
@@ -36,7 +31,7 @@ def apply() -> int:
     try:
         return transact(claim_and_run)
     except Exception as error:
-        if _will_pass(error):
+        if isolation.will_pass(error) or not claimed:
             raise
     return sum(_apply_alone(request_id) for request_id in set(claimed))
 
@@ -53,27 +48,16 @@ def _run(changes: Changes, request_ids: Collection[UUID]) -> int:
 
 
 def _apply_alone(request_id: UUID) -> int:
-    """After a batch could not be written: fail the execution that is to blame, and no other."""
-    try:
-        return apply_to([request_id])
-    except Exception as error:
-        if _will_pass(error):
-            raise
-        logger.exception("A step could not be stored", extra={"request_id": str(request_id)})
-    return transact(partial(_fail_first, request_id))
+    return isolation.alone(
+        request_id, partial(_run, request_ids=[request_id]), partial(_fail_first, request_id)
+    )
 
 
 def _fail_first(request_id: UUID, changes: Changes) -> int:
     case = cases.read([request_id], lock=True)[request_id]
-    if execution := case.active_execution:
-        error = StepError("INTERNAL_ERROR", "Waypost could not store this step. Its log has the cause.")
-        applying.stop(changes, case, execution, error)
+    if (execution := case.active_execution) and execution.status == PENDING:
+        applying.stop(changes, case, execution, isolation.unstorable())
     return 1
-
-
-def _will_pass(error: Exception) -> bool:
-    """A deadlock or an outage is not the execution's fault."""
-    return isinstance(error, Error) and backend.is_outage(error)
 
 
 AGENDA = Agenda(
@@ -88,8 +72,18 @@ AGENDA = Agenda(
 
 
 def run_round() -> int:
-    """One batch of each duty that has work."""
-    return sum(duty.take() for duty in AGENDA.due(timezone.now()))
+    """One batch of each duty that has work. One that raises does not keep the others from their turn."""
+    done, failure = 0, None
+    for duty in AGENDA.due(timezone.now()):
+        try:
+            done += duty.take()
+        except Exception as error:
+            if isolation.will_pass(error):
+                raise
+            failure = error
+    if failure:
+        raise failure
+    return done
 
 
 def drain() -> None:

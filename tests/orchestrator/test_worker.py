@@ -7,8 +7,10 @@ from django.db import connection
 
 from processes import api
 from processes.models import Heartbeat, Request
+from processes.transactions import transact
 from tests.flows import CLAIM, OWNER, fresh, publish, submit
 from tests.servers import MANAGE, database_url, environment, eventually
+from tests.threads import at_once
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -61,3 +63,19 @@ def test_it_survives_the_loss_of_its_connections(worker, claim):
 
     assert reaches(claim, "review")
     assert worker.poll() is None
+
+
+@pytest.mark.postgres
+def test_a_process_that_stalls_in_a_transaction_loses_its_locks_and_tries_again(claim):
+    with connection.cursor() as cursor:
+        assert cursor.execute("SHOW idle_in_transaction_session_timeout").fetchone() == ("1min",)
+        cursor.execute("SET idle_in_transaction_session_timeout = '50ms'")
+    seen = []
+
+    def stall(_):
+        if not seen:
+            seen.append(api.request(OWNER, claim.request.id, lock=True).request.state)
+            at_once(lambda: submit(claim, "Submit", wait=0))  # It needs the lock.
+        return api.request(OWNER, claim.request.id, lock=True).request.state
+
+    assert (transact(stall), seen) == ("review", ["draft"])

@@ -144,3 +144,16 @@ def test_a_flow_that_calls_itself_stops_at_the_limit_of_depth():
     failure = Execution.objects.needing_attention().get()
     assert failure.error["code"] == "CALL_DEPTH"
     assert cases.get(OPERATOR, failure.request_id).request.depth == 64
+
+
+def test_a_message_whose_request_is_cancelled_before_its_first_step_counts_as_unheard():
+    start = '<startEvent id="start"><messageEventDefinition messageRef="m"/></startEvent>'
+    publish_bpmn(
+        process("root", f'{start}<callActivity id="call" calledElement="${{x}}"/>', "start > call > end")
+    )
+    message = api.send_message(SENDER, "paid").message
+    assert api.receipt(SENDER, message.id).failed == 1
+
+    repairs.cancel(OPERATOR, Request.objects.get().id, "It cannot start")
+
+    assert not api.receipt(SENDER, message.id).message.heard

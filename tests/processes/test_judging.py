@@ -7,7 +7,7 @@ from messaging.models import OutboxMessage
 from messaging.refusals import Refusal
 from messaging.relay import Relay
 from orchestrator.refusal_rules import compile_rule
-from processes import api, repairs, work
+from processes import api, problems, repairs, work
 from processes.models import Execution, Wait
 from tests.flows import OPERATOR, OWNER, SENDER, fresh, publish, submit
 from tests.receivers import Reply, hang_up
@@ -261,3 +261,38 @@ def test_a_wait_for_a_discarded_command_shows_as_stuck(payment, receiver, settle
     settle()
 
     assert Wait.objects.stuck(timezone.now()).get().kind == "reply"
+
+
+def test_a_dead_letter_that_may_have_taken_effect_keeps_the_event_from_being_sent_again(
+    receiver, settle, clock
+):
+    publish(PAYMENT)
+    receiver.register("ledger", retry="PT5S", idempotent=True)
+    receiver.answers(hang_up, 503, BOOKED)
+    payment = api.start(OWNER, "Payment", {"amount": 4})
+    execution = submit(payment, "Book").execution
+    settle()
+    clock.advance("PT10S")
+    settle()
+    assert status(execution) == ("RECONCILIATION_REQUIRED", "DEAD_LETTER")
+    with pytest.raises(Refusal, match="busy"):
+        submit(payment, "Book")
+
+    repairs.retry(OPERATOR, execution.id, "It is back")
+    settle()
+
+    assert (state(payment), len({call.key for call in receiver.calls[:3]})) == ("booked", 1)
+
+
+def test_a_failed_execution_is_a_problem_of_its_own_once_its_dead_letter_is_discarded(
+    payment, receiver, settle
+):
+    receiver.answers(404)
+    submit(payment, "Book")
+    settle()
+    assert [cause.trouble for cause in problems.causes(["default"])] == ["dead letter"]
+
+    repairs.discard_call(OPERATOR, OutboxMessage.objects.get().id, "Not wanted")
+    settle()
+
+    assert [cause.trouble for cause in problems.causes(["default"])] == ["failed execution"]

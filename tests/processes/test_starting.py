@@ -6,6 +6,7 @@ from messaging.refusals import Refusal
 from processes import api, publishing
 from processes.engine.actors import Actor
 from processes.models import Request
+from processes.storage import backend
 from tests.flows import CLAIM, DEPLOYER, OPERATOR, OWNER, fresh, publish
 from tests.threads import at_once
 
@@ -80,3 +81,22 @@ def test_callers_that_race_with_one_key_make_one_request(same):
 
     made = Request.objects.get()
     assert {r.code if isinstance(r, Refusal) else r.request for r in results} <= {made, "DUPLICATE_REQUEST"}
+
+
+@pytest.mark.postgres
+@pytest.mark.django_db(transaction=True)
+def test_a_repeated_start_whose_twin_commits_midway_is_a_replay_and_no_duplicate(monkeypatch):
+    publish(CLAIM + "unique_business_key: true")
+    item = api.NewRequest("Claim", "k", {"amount": 1}, "C-1")
+    look_up = backend.before_start
+
+    def let_the_twin_in(*arguments):
+        found = look_up(*arguments)
+        monkeypatch.undo()
+        at_once(lambda: api.start_all(OWNER, [item]))
+        return found
+
+    monkeypatch.setattr(backend, "before_start", let_the_twin_in)
+    [replay] = api.start_all(OWNER, [item])
+
+    assert replay.request == Request.objects.get()
