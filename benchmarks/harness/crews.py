@@ -3,6 +3,7 @@
 import importlib
 import subprocess
 import sys
+import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from multiprocessing.connection import Connection, Pipe
@@ -60,12 +61,15 @@ def crew(
 
 
 def _serve(driver: str, line: Connection) -> None:
-    module = importlib.import_module(driver)
-    while True:
-        function, arguments = line.recv()
-        line.send(getattr(module, function)(*arguments))
+    try:
+        module = importlib.import_module(driver)
+        while True:
+            function, arguments = line.recv()
+            line.send(getattr(module, function)(*arguments))
+    except Exception:
+        traceback.print_exc()
+        line.close()  # This reports the failure, whatever threads live on.
 
 
 if __name__ == "__main__":
-    with Connection(int(sys.argv[2])) as line:  # Closing it reports a failure, whatever threads live on.
-        _serve(sys.argv[1], line)
+    _serve(sys.argv[1], Connection(int(sys.argv[2])))

@@ -23,12 +23,14 @@ def run(bench: Bench) -> Iterator[Result]:
             bench.remark(f"back-office could not time these pages, which FAILED: {', '.join(broken)}")
         pages = {name: url for name, url in found.items() if bench.only in name}
         expect(bool(pages), True, "A page of that name")
-        queries = at_large.first("queries", pages)  # This also warms it, as discovery warmed the other.
+        few, many = (crew.first("efforts", pages) for crew in (at_small, at_large))  # This also warms them.
         sides = [nullcontext(partial(crew.first, "milliseconds", pages)) for crew in (at_large, at_small)]
         results = sorted(against_itself(bench, sides[0], sides[1], peer, "ms", target=0.5), key=_time)
+    say("      small         large\n   ms    rows    ms      rows  queries")
     for result in results:
-        times = f"{median(result.theirs):6.0f} ms, then{_time(result):6.0f} ms"
-        say(f"{times}{queries[result.case]:4} queries  {result.case}")
+        (_, rows), (queries, more_rows) = few[result.case], many[result.case]
+        figures = f"{median(result.theirs):5.0f}{rows:8}{_time(result):6.0f}{more_rows:10}{queries:9}"
+        say(f"{figures}  {result.case}")
     entries = large.database.run("SELECT count(*) FROM processes_auditentry")
     bench.remark(
         f"back-office timed {len(pages)} pages at {histories.size(large):,} requests and {entries:,} audit"

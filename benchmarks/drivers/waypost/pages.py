@@ -6,10 +6,10 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cache
-from urllib.parse import urljoin
+from urllib.parse import parse_qsl, urljoin
 
 from django.contrib.auth.models import User
-from django.db import connection
+from django.db import connection, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLPattern, URLResolver, get_resolver
@@ -21,11 +21,15 @@ from processes.models import Request
 
 _PLACES = re.compile(r"/(admin/(?!auth/|log|password|jsi18n)|api/v1/|process-api/|external-job-api/|metrics)")
 _LINK = re.compile(r'href="([/?][^"#]*)')
-_VARIABLE = re.compile(r"(?<=[/=])[^/&?=]*\d\d[^/&?]*|(?<==)\d+")  # Ids, keys, numbers and times.
+_ID = re.compile(r"(?<=/)([0-9a-f-]{36}|\d+)(?=/|$)")
+_TABS = ("show", "status")
 _MOST_PAGES = 250
 
 # What people type, and so no link leads to. A filter that matches nothing has the most rows to read.
 _TYPED = [
+    "/admin/processes/flow/{flow}/change/",
+    "/admin/processes/request/{id}/change/",
+    "/admin/processes/request/?field=note&value=nothing",
     "/admin/search/?q={key}",
     "/admin/search/?q=nothing",
     "/api/v1/requests/{id}",
@@ -63,13 +67,14 @@ def discover() -> tuple[dict[str, str], list[str]]:
     It begins at the routes without parameters, and follows their links.
     """
     request = Request.objects.filter(state="unpaid").latest("id")
-    typed = [url.format(id=request.id, key=request.business_key) for url in _TYPED]
-    queue = deque([*_plain_routes(get_resolver().url_patterns), *typed])
+    values = {"id": request.id, "key": request.business_key, "flow": request.flow_id}
+    typed = {url.format_map(values): url for url in _TYPED}
+    queue = deque([*typed, *_plain_routes(get_resolver().url_patterns)])
     pages: dict[str, str] = {}
     tried, broken = set(), []
     while queue and len(pages) < _MOST_PAGES:
         url = queue.popleft()
-        if (name := _VARIABLE.sub("…", url)) in tried or not _PLACES.match(url):
+        if (name := typed.get(url) or _kind(url)) in tried or not _PLACES.match(url):
             continue
         tried.add(name)
         response = browser().get(url, follow=url in typed)
@@ -79,6 +84,18 @@ def discover() -> tuple[dict[str, str], list[str]]:
             pages[name] = url
             queue += [urljoin(url, html.unescape(link)) for link in _LINK.findall(response.text)]
     return pages, broken
+
+
+def _kind(url: str) -> str:
+    """Pages are of a kind if they differ only in ids and in the values of filters. Any later page will do."""
+    path, _, query = url.partition("?")
+    path, filters = _ID.sub("{id}", path), dict(parse_qsl(query))
+    if "before" in filters:
+        return f"{path}?before"
+    parts = [
+        f"{name}={filters[name]}" if name in _TABS else name for name in sorted(filters.keys() - {"scope"})
+    ]
+    return f"{path}?{'&'.join(parts)}".removesuffix("?")
 
 
 def _plain_routes(patterns: Iterable[URLPattern | URLResolver], prefix: str = "/") -> Iterator[str]:
@@ -101,10 +118,21 @@ def _milliseconds(url: str) -> float:
     return 1000 * (time.perf_counter() - began)
 
 
-def queries(pages: dict[str, str]) -> dict[str, int]:
-    counts = {}
-    for name, url in pages.items():
-        with CaptureQueriesContext(connection) as captured:
-            _milliseconds(url)
-        counts[name] = len(captured)
-    return counts
+def efforts(pages: dict[str, str]) -> dict[str, tuple[int, int]]:
+    """Each page's queries, and the rows and index entries that they read. A busy machine changes neither."""
+    return {name: _effort(url) for name, url in pages.items()}
+
+
+@transaction.atomic
+def _effort(url: str) -> tuple[int, int]:
+    before = _rows_read()
+    with CaptureQueriesContext(connection) as queries:
+        _milliseconds(url)
+    return len(queries), _rows_read() - before
+
+
+def _rows_read() -> int:
+    with connection.cursor() as cursor:
+        ours = "pg_class WHERE relnamespace = 'public'::regnamespace"
+        cursor.execute(f"SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM {ours}")
+        return int(cursor.fetchall()[0][0])
