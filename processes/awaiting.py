@@ -10,19 +10,7 @@ from processes import cases, matching, receipts, work
 from processes.accepting import Accepted
 from processes.models import Execution
 from processes.models.executions import IN_DOUBT, PENDING
-
-LONGEST_WAIT = 30.0
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.002, 0.1
-
-
-def polls(seconds: float) -> Iterator[None]:
-    """Yields at once, and then after ever longer pauses until the time is up."""
-    deadline, pause = time.monotonic() + min(seconds, LONGEST_WAIT), _FIRST_PAUSE
-    yield
-    while (left := deadline - time.monotonic()) > 0:
-        time.sleep(min(pause, left))
-        pause = min(pause * 1.5, _LONGEST_PAUSE)
-        yield
+from processes.polling import LONGEST_WAIT, polls
 
 
 def turns(seconds: float) -> Iterator[None]:

@@ -29,6 +29,7 @@ from processes.cases import Case
 from processes.changes import Changes
 from processes.engine.actors import Actor, Role
 from processes.models import Execution, Wait
+from processes.polling import polls
 from processes.transactions import transact
 
 _WHOLE_MAILBOX = 2**31 - 1
@@ -98,7 +99,7 @@ def _hear(changes: Changes, case: Case, wait: Wait, message: Message) -> Deliver
 def complete(actor: Actor, task: Wait, data: codec.Data, patience: float) -> accepting.Accepted:
     """`patience` is how long to wait for a worker, where this process may not apply the mailbox itself."""
     event = accepting.NewEvent(task.request_id, task.node, str(new_id()), None, data, wait=task.number)
-    for _ in awaiting.turns(settling.LONGEST) if settings.WORKER_ENABLED else awaiting.polls(patience):
+    for _ in awaiting.turns(settling.LONGEST) if settings.WORKER_ENABLED else polls(patience):
         [result] = accepting.accept(actor, [event], apply=True)
         if not (isinstance(result, Conflict) and result.code == "REQUEST_BUSY"):
             break

@@ -15,7 +15,7 @@ from msgspec import Struct, structs
 from messaging import codec
 from messaging.integrations.answers import storable
 from messaging.refusals import Forbidden, Malformed, NotFound, Refusal
-from processes import awaiting, cases, graphs, identities, inputs, outcomes, permissions
+from processes import cases, graphs, identities, inputs, outcomes, permissions, polling
 from processes.cases import Case
 from processes.changes import Changes
 from processes.engine import interpreter
@@ -85,7 +85,7 @@ def acquire(actor: Actor, demand: Demand, *, wait: float = 0) -> list[Acquired]:
     """Lease the jobs that have been due longest. If there is none, look again for `wait` seconds."""
     permissions.require(actor, Role.WORK)
     _check_demand(demand)
-    for turn, _ in enumerate(awaiting.polls(wait)):
+    for turn, _ in enumerate(polling.polls(wait)):
         # Later looks take no lock unless there is a job: on SQLite it would hold up every writer.
         if turn and not live(actor).filter(name=demand.topic).due(timezone.now()).exists():
             continue

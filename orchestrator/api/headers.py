@@ -11,9 +11,9 @@ from messaging.refusals import Malformed, Refusal
 from orchestrator.api.problems import PreconditionRequired
 from orchestrator.api.sources import SchemaOf, Source
 from processes import inputs
-from processes.awaiting import LONGEST_WAIT
 from processes.engine.decisions import MAX_NAME_LENGTH
 from processes.models.requests import MAX_REVISION
+from processes.polling import LONGEST_WAIT
 
 _STRONG_TAG = re.compile(r'^"(0|[1-9][0-9]{0,18})"$')
 _WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)"?\s*(?:[,;]|$)', re.IGNORECASE)

@@ -58,3 +58,12 @@ def test_migrate_says_what_becomes_of_each_request(claim):
     status, lines = flow("migrate", "Claim", "--map", "draft=new", "--reason", "Renamed")
 
     assert (status, lines[-1], fresh(claim).request.state) == (0, "1 request moved, 0 stayed.", "new")
+
+
+def test_the_commands_work_in_a_process_of_their_own(tmp_path):
+    home = {"WAYPOST_HOME": str(tmp_path / "home"), "DATABASE_URL": f"sqlite:///{tmp_path}/own.db"}
+    in_a_process("publish", "old.yaml", **home)
+    assert in_a_process("migrate", "Claim", "--dry-run", **home) == (
+        0,
+        ["0 requests would move, 0 would stay."],
+    )

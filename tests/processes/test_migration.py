@@ -1,5 +1,6 @@
 from contextlib import closing
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from processes.models import AuditEntry, Execution, Wait
 from processes.operations import migrating
 from processes.repairs import Destination
 from tests.flows import CLAIM, MANAGER, OPERATOR, OWNER, SENDER, fresh, publish, submit
+from tests.threads import at_once
 from tests.workers import acquire, finish, process, publish_bpmn, task, waiting
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "goods-receipt"
@@ -264,3 +266,21 @@ def test_a_declaration_cannot_change_while_spec_version_claims_compatibility():
     assert publish(changed + "spec_version: '2.0'").version == 2
     with pytest.raises(Refusal):
         publish(changed + "spec_version: '1.2'")
+
+
+@pytest.mark.postgres
+@pytest.mark.django_db(transaction=True)
+def test_a_result_that_races_with_the_move_is_never_lost():
+    publish_position()
+    cases = [api.start(OWNER, "position") for _ in range(10)]
+    taken = acquire("reserve-bin", limit=10)
+    publish_position("-deadline")
+
+    def try_to_move(request_id):
+        return repairs.move_requests(OPERATOR, [request_id], Destination(), "The fix")[0]
+
+    for job in taken:
+        _, moved = at_once(partial(finish, job), partial(try_to_move, job.job.request_id))
+        assert isinstance(moved, repairs.Move) or moved.code == "REQUEST_BUSY"
+
+    assert [waiting(case) for case in cases] == [["await-release"]] * 10
