@@ -32,7 +32,6 @@ class NewThrow(Struct, frozen=True):
     all: bool = False
     expect: int | None = None
     ttl: timedelta | None = None
-    wait: int | None = None  # With `request_id`: the number of the only wait that may hear it.
     starts_only: bool = False  # It is for start events, even if a request waits for its name.
 
 
@@ -62,7 +61,9 @@ def _checked(item: NewThrow) -> NewThrow:
 
 
 def _send(changes: Changes, actor: Actor, item: NewThrow) -> Message:
-    fingerprint = codec.fingerprint(structs.astuple(item))
+    fingerprint = codec.fingerprint(
+        item.name, item.data, item.key, item.request_id, item.where, item.all, item.expect, item.ttl
+    )
     if item.idempotency_key:
         sent = Message.objects.filter(scope=actor.scope, sender=actor.subject, kind=item.kind)
         if earlier := sent.filter(idempotency_key=item.idempotency_key).first():
@@ -70,7 +71,7 @@ def _send(changes: Changes, actor: Actor, item: NewThrow) -> Message:
                 raise outcomes.key_reused()
             return earlier
     message = _compose(changes, actor, item, fingerprint)
-    receivers = _receivers(message, item)
+    receivers = Receivers([], throwing.openings(message)) if item.starts_only else throwing.receivers(message)
     _require_readable(message, receivers)
     throwing.record(changes, message, receivers)
     changes.flush()
@@ -84,20 +85,11 @@ def _compose(changes: Changes, actor: Actor, item: NewThrow, fingerprint: str) -
     return throwing.compose(
         actor,
         changes.now,
-        timedelta() if item.starts_only or item.wait is not None else item.ttl,
+        timedelta() if item.starts_only else item.ttl,
         to_all=item.all,
-        one_wait=item.wait is not None,
         fingerprint=fingerprint,
         **{name: getattr(item, name) for name in same},
     )
-
-
-def _receivers(message: Message, item: NewThrow) -> Receivers:
-    if item.starts_only:
-        return Receivers([], throwing.openings(message))
-    if item.wait is None:
-        return throwing.receivers(message)
-    return Receivers(throwing.listeners(message, throwing.narrowed(message).filter(number=item.wait)), [])
 
 
 def _require_readable(message: Message, receivers: Receivers) -> None:
