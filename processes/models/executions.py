@@ -105,6 +105,11 @@ class Execution(FSMModelMixin, Row):
                 fields=["request", "queued", "id"],
                 condition=Q(status__in=UNFINISHED),
             ),
+            models.Index(
+                name="execution_by_key",
+                fields=["idempotency_key"],
+                condition=Q(idempotency_key__isnull=False),
+            ),
             models.Index(name="execution_troubled", fields=["scope", "id"], condition=_TROUBLED),
             models.Index(
                 name="delivery_dropped",
