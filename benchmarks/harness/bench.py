@@ -45,6 +45,9 @@ class Bench:
         made: T = self._shared[make]
         return made
 
+    def has_made(self, make: object) -> bool:
+        return make in self._shared
+
     def remark(self, text: str) -> None:
         """Something that a reader of the figures must know."""
         if text not in self.remarks:

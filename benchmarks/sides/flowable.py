@@ -85,7 +85,8 @@ def warm_seconds(bench: Bench) -> float:
     """How long it runs a workload before it is timed."""
     if bench.quick:
         bench.remark("In a quick run Flowable's JVM is not fully warm, which flatters Waypost.")
-    return 12 if bench.quick else 45
+        return 12
+    return 20 if bench.has_made(_server) else 60
 
 
 def deploy(client: Client, filename: str, model: str) -> None:

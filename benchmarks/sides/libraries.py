@@ -13,6 +13,7 @@ from benchmarks.harness.databases import Database, scratch
 from benchmarks.harness.programs import ROOT
 
 DRIVERS = {"spiffworkflow": "spiff", "django-viewflow": "viewflow_app.driver", "dbos": "dbos"}
+SLOW = ("django-viewflow", "dbos")
 
 _PINS = ROOT / "benchmarks/requirements.txt"
 _VENV = ROOT / "benchmarks/.venv"
@@ -57,8 +58,9 @@ def python(bench: Bench, package: str) -> Path:
 
 def _install() -> None:
     say("  installing the peers into benchmarks/.venv")
-    pip: list[str | Path] = [_VENV / "bin/python", "-m", "pip", "install", "--no-compile", "-r", _PINS]
-    for command in ([sys.executable, "-m", "venv", _VENV], pip):
+    pip: list[str | Path] = [_VENV / "bin/python", "-m", "pip", "install", "-r", _PINS]
+    venv: list[str | Path] = [sys.executable, "-m", "venv", _VENV]
+    for command in (venv, pip):
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
             raise Unavailable(

@@ -63,8 +63,9 @@ def _flowable(bench: Bench, sizes: Sequence[int]) -> Iterator[Round]:
     def best(size: int) -> float:
         return max(_flowable_rate(server, size, in_jobs) for in_jobs in (False, True))
 
+    duration = flowable.warm_seconds(bench)
     with flowable.server(bench) as server:
-        http.warm(partial(best, 100), flowable.warm_seconds(bench) / 2)
+        http.warm(partial(best, 100), duration)
         yield lambda: {f"{size:,}": best(size) for size in sizes}
 
 

@@ -13,21 +13,23 @@ from benchmarks.sides.libraries import Engine
 
 def one_by_one(bench: Bench) -> Iterator[Result]:
     """Start, three events, end: one in-process call each"""
-    return _race(bench, "lifecycles", bench.size(2000, quick=400))
+    return _race(bench, "lifecycles", bench.size(3000, quick=1000))
 
 
 def batched(bench: Bench) -> Iterator[Result]:
     """The same, 100 to a call"""
-    return _race(bench, "batches", bench.size(2000, quick=400))
+    return _race(bench, "batches", bench.size(5000, quick=1000))
 
 
 def _race(bench: Bench, call: str, count: int) -> Iterator[Result]:
-    peers = {name: side(libraries.engine(bench, name), call, count) for name in libraries.DRIVERS}
-    return race(bench, side(waypost.engine(bench), call, count), peers, "lifecycles/s", target=2)
+    """The slow peers do a fifth as many, so that their rounds are no longer than the others'."""
+    counts = {name: count // 5 if name in libraries.SLOW else count for name in libraries.DRIVERS}
+    peers = {name: _side(libraries.engine(bench, name), call, counts[name]) for name in counts}
+    return race(bench, _side(waypost.engine(bench), call, count), peers, "lifecycles/s", target=2)
 
 
 @contextmanager
-def side(opening: AbstractContextManager[Engine], call: str, count: int) -> Iterator[Round]:
+def _side(opening: AbstractContextManager[Engine], call: str, count: int) -> Iterator[Round]:
     share = max(count // PROCESSES, 1)
     with opening as engine:
         for _ in range(2):  # The second time, with statistics.
