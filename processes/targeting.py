@@ -121,7 +121,7 @@ def _clues(message: Message, targets: Sequence[Traits]) -> tuple[Traits, str]:
     hearers = [_of_request(request) for request in Request.objects.filter(pk__in=heard)]
     known = {item for traits in [*targets, *hearers] for item in traits.items()}
     names = {trait for traits in targets for trait in traits}
-    source = Request.objects.filter(scope=message.scope, pk=message.source_id).first()
+    source = Request.objects.filter(pk=message.source_id).first() if message.source_id else None
     sent = (_of_request(source) if source else {}) | _of_data(message.data)
     if source and (PARENT, str(source.id)) in known:
         return {PARENT: str(source.id)}, "the other children of its sender"

@@ -1,19 +1,17 @@
 """Requests in each kind of trouble, made through the use cases."""
 
-from contextlib import closing
 from datetime import timedelta
 from typing import NamedTuple
 
 from django.conf import settings
 
 from messaging.models import Integration, Message
-from messaging.relay import Relay
-from orchestrator.refusal_rules import compile_rule
-from processes import api, diagnosis
+from processes import api, diagnosis, jobs
 from processes.engine.actors import Actor, Role
 from processes.models import Request, Wait
 from tests import workers
-from tests.flows import DEPLOYER, publish, submit
+from tests.flows import DEPLOYER, publish, settle, submit
+from tests.receivers import Reply
 
 PAYOUT = """
 process: Payout
@@ -41,13 +39,6 @@ states:
 
 def anyone(scope="default"):
     return Actor("erp", scope, list(Role))
-
-
-def settle():
-    with closing(Relay(compile_rule)) as relay:
-        api.drain()
-        relay.drain()
-        api.drain()
 
 
 def work_off(topic, scope="default", limit=1000):
@@ -106,8 +97,8 @@ def payouts(count, event, *, parts=0, scope="default", prefix="PAY"):
     return executions
 
 
-def bank(receiver, status):
-    receiver.default = type(receiver.default)(status, {"message": "Account service is down"})
+def bank(receiver, status, message="Account service is down"):
+    receiver.default = Reply(status, {"message": message})
     Integration.objects.get_or_create(name="bank", defaults={"url": receiver.url + "/", "retry": ""})
 
 
@@ -115,9 +106,9 @@ def dead_jobs(count, message="The printer is out of labels.", scope="default"):
     workers.publish_packing()
     actor = anyone(scope)
     api.start_all(actor, [api.NewRequest("packing", None, {}, f"BOX-{n + 1}") for n in range(count)])
-    jobs = [each.job for each in workers.acquire("pack", limit=count, actor=actor)]
-    workers.jobs.fail(actor, [workers.jobs.Failure(job.id, job.holder, message, message, 0) for job in jobs])
-    return jobs
+    taken = [each.job for each in workers.acquire("pack", limit=count, actor=actor)]
+    jobs.fail(actor, [jobs.Failure(job.id, job.holder, message, message, 0) for job in taken])
+    return taken
 
 
 def states(requests):

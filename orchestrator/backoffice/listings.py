@@ -52,6 +52,10 @@ class Filters(forms.Form):
         return Q(**{lookup: value for lookup, value in values.items() if value not in (None, "", [])})
 
     @property
+    def in_use(self) -> bool:
+        return any(field.value() for field in self)
+
+    @property
     def implied(self) -> list[forms.BoundField]:
         """The filters that a link set, and that have no field to show them."""
         return [field for field in self.hidden_fields() if field.value()]
@@ -64,8 +68,10 @@ class Slice(NamedTuple):
 
 
 def page_of(rows: QuerySet[Any], size: int) -> Slice:
-    found = list(rows.order_by("-pk")[: size + 1])
-    return Slice(found[:size], found[size - 1].pk if len(found) > size else None)
+    # The keys first: an index alone often has them, where for whole rows the planner would walk the table.
+    keys = list(rows.order_by("-pk").values_list("pk", flat=True)[: size + 1])
+    found = list(rows.filter(pk__in=keys[:size]).order_by("-pk"))
+    return Slice(found, keys[size - 1] if len(keys) > size else None)
 
 
 def before(request: HttpRequest, model: type[Model]) -> Q:

@@ -49,7 +49,7 @@ class Access(models.Model):
     class Meta:
         verbose_name = verbose_name_plural = "scopes and roles"
         default_permissions = ()
-        permissions = Right.choices
+        permissions = [(right.value, right.label) for right in Right]
 
     def __str__(self) -> str:
         return f"{self.scopes} ({self.roles})" if self.roles else self.scopes

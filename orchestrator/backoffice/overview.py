@@ -115,6 +115,7 @@ def _stuck_waits(cause: Cause) -> Card:
         fitting = Remedy("Retry", links.to(Wait, "retry_all", **query))
     elif wait.missed_id:
         title = f"{requests} {'lost' if verdict is Verdict.TAKEN else 'missed'} {wait.name}"
+        title += f" for {wait.key}" * (wait.keyed and "missed" in shared)
     elif wait.kind == WaitKind.JOB:
         title = f"{wording.count(cause.count, 'job')} of {wait.name} that no worker finishes"
     else:

@@ -54,7 +54,7 @@ def _watch_executions(ids: Sequence[UUID]) -> dict[UUID, Result]:
         elif status in (Execution.Status.SUCCEEDED, Execution.Status.CANCELLED):
             results[pk] = Result(status)
         else:
-            results[pk] = Result(FAILED_AGAIN, error["message"])
+            results[pk] = Result(FAILED_AGAIN, error["message"] if error else "")
     return results
 
 
@@ -65,7 +65,9 @@ def _retry_calls(actor: Actor, ids: Sequence[UUID], reason: str, _: Data) -> Seq
 def _watch_calls(ids: Sequence[UUID]) -> dict[UUID, Result]:
     calls = OutboxMessage.objects.filter(pk__in=ids).only("status", "error", "execution_id").in_bulk()
     # The dead letter of an action stays one until a worker takes up its execution.
-    pending = Execution.objects.filter(pk__in={call.execution_id for call in calls.values()})
+    pending = Execution.objects.filter(
+        pk__in={each.execution_id for each in calls.values() if each.execution_id}
+    )
     untouched = set(pending.filter(status=Execution.Status.PENDING).values_list("call_id", flat=True))
     results = dict.fromkeys(set(ids) - calls.keys(), Result("GONE"))
     for pk, call in calls.items():

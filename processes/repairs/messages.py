@@ -19,7 +19,7 @@ def dismiss_messages(actor: Actor, message_ids: Sequence[UUID], reason: str) -> 
     inputs.batch(len(message_ids))
 
     def work(changes: Changes) -> int:
-        unheard = receipts.ledger(actor).unheard(changes.now).filter(pk__in=message_ids)
+        unheard = Message.objects.unheard(changes.now).filter(scope=actor.scope, pk__in=message_ids)
         messages = list(unheard.defer("data").order_by("id").select_for_update(no_key=True))
         _dismiss(changes, actor, messages, reason)
         return len(messages)

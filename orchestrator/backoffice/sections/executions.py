@@ -44,8 +44,8 @@ class ExecutionPage(RowPage[Execution]):
 
     def context(self) -> Context:
         return {
-            "call": OutboxMessage.objects.filter(pk=self.row.call_id).first(),
-            "throw": Message.objects.filter(pk=self.row.message_id).first(),
+            "call": self.row.call_id and OutboxMessage.objects.filter(pk=self.row.call_id).first(),
+            "throw": self.row.message_id and Message.objects.filter(pk=self.row.message_id).first(),
         }
 
 

@@ -1,5 +1,6 @@
 """Requests: the list, its export, and a request's own page."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import timedelta
@@ -37,6 +38,7 @@ _AGE_CHOICES = [
 ]
 _SHOWN = 25  # Of each kind of row on a request's page.
 _STEPS_DRAWN = 500
+_PLAIN_NAME = re.compile(r"[\w-]{1,200}")  # Of a data field that the filter can take as a path.
 
 
 class RequestFilters(FlowFilters):
@@ -49,7 +51,8 @@ class RequestFilters(FlowFilters):
     field_order = ["flow", "state", "age", "owner"]
 
     def indexed(self) -> Q:
-        found = self.by_flow() & self.given(owner="owner", parent="parent")
+        # The versions are named even when all are wanted, because the index of statuses goes by flow.
+        found = Q(flow__in=self.versions()) & self.given(owner="owner", parent="parent")
         if node := self.cleaned_data["node"]:
             found &= Q(
                 pk__in=Wait.objects.filter(flow__in=self.versions(), node=node, scope__in=self.scopes).values(
@@ -200,7 +203,9 @@ class RequestPage(RowPage[Request]):
 
     def _datum(self, name: str, value: codec.Json) -> Datum:
         nested = isinstance(value, dict | list)
-        findable = not nested and value not in (None, "") and "." not in name and len(str(value)) < 200
+        findable = (
+            not nested and value not in (None, "") and _PLAIN_NAME.fullmatch(name) and len(str(value)) < 200
+        )
         others = links.to(Request, field=name, value=wording.value(value)) if findable else ""
         return Datum(name, value, nested, others)
 

@@ -77,7 +77,7 @@ class ThrowPage(RowPage[Message]):
             "receipt": receipts.of([message])[0],
             "fate": fate(message),
             "slice": page_of(deliveries.select_related("request").defer("request__data"), PAGE),
-            "source": requests.filter(pk=message.source_id).first(),
+            "source": message.source_id and requests.filter(pk=message.source_id).first(),
             "missed": census.capped(missed),
         }
 
@@ -118,7 +118,6 @@ class Redeliver(RowAction[Message]):
             for group in self.preview.groups
         ]
         return {
-            "title": f"Re-deliver {self.row.name}",
             "preview": self.preview,
             "by_hand": by_hand,
             "groups": sorted(groups, key=lambda offered: not offered.ticked),

@@ -14,7 +14,7 @@ from orchestrator.backoffice import accounts
 from orchestrator.backoffice.models import Access
 
 
-class ForSuperusers(admin.options.BaseModelAdmin[Any]):
+class ForSuperusers(admin.ModelAdmin[Any]):
     """Whoever edits users can give themselves any scope, so no lesser right allows it."""
 
     formfield_overrides = {models.ManyToManyField: {"widget": forms.CheckboxSelectMultiple}}
@@ -23,6 +23,9 @@ class ForSuperusers(admin.options.BaseModelAdmin[Any]):
         return bool(getattr(request.user, "is_superuser", False))
 
     has_view_permission = has_change_permission = has_add_permission
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        return super().changelist_view(request, {"title": str(self.opts.verbose_name_plural).capitalize()})
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
         field: Any = super().formfield_for_dbfield(db_field, request, **options)
@@ -78,7 +81,7 @@ class GroupForm(forms.ModelForm[Group]):
     permissions = RightsField(accounts.rights(), label="Rights", widget=forms.CheckboxSelectMultiple)
 
 
-class Groups(ForSuperusers, admin.ModelAdmin[Group]):
+class Groups(ForSuperusers):
     actions = None
     form = GroupForm
     list_display = ["name", "rights"]

@@ -49,7 +49,10 @@ def diagnosed(waits: Sequence[Wait]) -> list[Diagnosed]:
     receipt_of = {receipt.message: receipt for receipt in receipts.of(list(throws))}
     return [
         Diagnosed(
-            wait, why, why and remedy(wait, why), receipt_of.get(why.message) if why and why.message else None
+            wait,
+            why,
+            remedy(wait, why) if why else None,
+            receipt_of.get(why.message) if why and why.message else None,
         )
         for wait, why in zip(waits, found, strict=True)
     ]

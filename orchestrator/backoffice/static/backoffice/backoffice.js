@@ -31,6 +31,13 @@ function refreshSoon() {
   setTimeout(() => (document.activeElement === document.body ? location.reload() : refreshSoon()), 2000);
 }
 
+function scrollToTokens(frame) {
+  const node = frame.querySelector(".troubled") ?? frame.querySelector(".live");
+  if (!node) return;
+  const [inner, outer] = [node, frame].map((each) => each.getBoundingClientRect());
+  frame.scrollBy(inner.x - outer.x + (inner.width - outer.width) / 2, inner.y - outer.y + (inner.height - outer.height) / 2);
+}
+
 addEventListener("click", ({ target }) => {
   if (target.closest("[data-theme-switch]")) switchTheme();
   const menu = target.closest("[data-menu]");
@@ -59,5 +66,6 @@ addEventListener("formdata", ({ target, formData }) => {
 
 addEventListener("pageshow", () => {
   showTicks();
+  all(".diagram-frame").forEach(scrollToTokens);
   if (document.body.matches(".refreshes")) refreshSoon();
 });

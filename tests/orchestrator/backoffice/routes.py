@@ -1,0 +1,128 @@
+"""Every address of the admin, with who may use it and a row to use it on."""
+
+import re
+from datetime import timedelta
+from typing import NamedTuple
+from urllib.parse import parse_qs, urlencode, urljoin, urlsplit
+
+from django.contrib.auth.models import Group, User
+from django.urls import reverse
+
+from messaging.models import Integration, Message, OutboxMessage
+from processes import api, operations
+from processes.models import AuditEntry, Execution, Flow, Operation, Request, Wait
+from tests import troubles
+from tests.flows import submit
+
+ANYONE = "any login"
+
+# For each model, by the least group that may: the addresses without a row, and those of a row.
+TABLE = {
+    None: {
+        "viewer": ("index search inbox scope", ""),
+        ANYONE: ("logout password_change password_change_done jsi18n app_list", ""),
+    },
+    Request: {
+        "viewer": ("changelist export", "change short"),
+        "staff": ("add", "event"),
+        "operator": ("", "correct cancel"),
+    },
+    Wait: {"viewer": ("changelist", "change short"), "operator": ("retry_all dismiss compose", "")},
+    Execution: {"viewer": ("changelist", "change short"), "operator": ("retry_all", "retry cancel")},
+    Message: {
+        "viewer": ("changelist", "change short"),
+        "operator": ("dismiss_all", "redeliver send_again dismiss"),
+    },
+    OutboxMessage: {
+        "viewer": ("changelist reconciliation", "change short"),
+        "operator": ("retry_all", "retry reconcile discard"),
+    },
+    Operation: {"viewer": ("changelist", "change short"), "operator": ("", "stop")},
+    AuditEntry: {"viewer": ("changelist", "change short")},
+    Flow: {
+        "viewer": ("changelist", "change short source"),
+        "flow author": ("add", "publish retire"),
+        "operator": ("", "timers move"),
+    },
+    Integration: {
+        "viewer": ("changelist", "change short"),
+        "operator": ("", "pause resume"),
+        "integrator": ("add", "edit delete"),
+    },
+    User: {"superuser": ("changelist add", "change history password_change")},
+    Group: {"superuser": ("changelist add", "change history delete")},
+}
+_ID = re.compile(r"[0-9a-f-]{36}|\d+")
+_QUERIES = {"search": {"q": "PAY"}, "processes_request_event": {"event": "Split"}}
+
+
+class Route(NamedTuple):
+    name: str
+    group: str
+    row: object
+
+    @property
+    def url(self):
+        args = ["processes"] if self.name == "app_list" else [self.row.pk] if self.row else []
+        return f"{reverse(f'admin:{self.name}', args=args)}?{urlencode(_QUERIES.get(self.name, {}))}"
+
+
+def routes(rows):
+    for model, groups in TABLE.items():
+        prefix = f"{model._meta.app_label}_{model._meta.model_name}_" if model else ""
+        for group, (plain, of_row) in groups.items():
+            yield from (Route(prefix + slug, group, None) for slug in plain.split())
+            yield from (Route(prefix + slug, group, rows[model]) for slug in of_row.split())
+
+
+def in_trouble(receiver, scope, mark="", size=1):
+    """Every kind of problem, with `mark` in whatever text a caller chooses. Gives a row of each model."""
+    actor = api.Actor(f"erp{mark}", scope, list(api.Role))
+    receipt = troubles.goods_receipt(
+        keyed=size > 1, size=size + 1, late=size, scope=scope, ids=(f"A{mark}", "B")
+    )
+    failed = troubles.payouts(size, "Split", scope=scope, prefix=f"PAY{mark}")
+    for status in (404, 500):
+        troubles.bank(receiver, status, f"Down{mark}")
+        troubles.payouts(size, "Notify", scope=scope, prefix=f"PAY{mark}")
+    jobs = troubles.dead_jobs(size, f"Jammed{mark}", scope)
+    for _ in range(size):
+        api.send_signal(actor, f"Lost{mark}", key=f"Key{mark}", data={f"field{mark}": mark}, ttl=timedelta())
+        own = api.start(actor, "Payout", {"amount": 1, "parts": 0})
+        submit(own, "Split", actor=actor, wait=0)
+    operation = operations.begin(actor, "retry_executions", [each.id for each in failed], f"Because{mark}")
+    api.drain()
+    return {
+        Request: Request.objects.get(pk=failed[0].request_id),
+        Wait: jobs[0],
+        Execution: failed[0],
+        Message: receipt.release,
+        OutboxMessage: OutboxMessage.objects.filter(scope=scope).latest("id"),
+        Operation: operation,
+        AuditEntry: AuditEntry.objects.deliberate().filter(scope=scope).latest("id"),
+        Flow: Flow.objects.get(key="Payout"),
+        Integration: Integration.objects.get(),
+        User: User.objects.get_or_create(username="colleague")[0],
+        Group: Group.objects.get(name="viewer"),
+    }
+
+
+def crawl(visit, *starts):
+    """Every page that links lead to, but only one of each shape."""
+    pending, seen = list(starts), set()
+    while pending:
+        url = pending.pop(0)
+        shape = (
+            _ID.sub("", url.partition("?")[0]),
+            *(query := parse_qs(urlsplit(url).query)),
+            *query.get("show", ""),
+        )
+        if (shape in seen and url not in starts) or url in seen or len(query) > 3:
+            continue
+        seen |= {url, shape}
+        yield visit.open(url)
+        if visit.page:
+            targets = (
+                each.get("href") or each["formaction"] for each in visit.page.select("a[href], [formaction]")
+            )
+            pending += [urljoin(visit.url, target).partition("#")[0] for target in targets]
