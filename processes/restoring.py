@@ -22,7 +22,9 @@ def distrust_calls(actor: Actor, *, even_idempotent: bool = False) -> int:
 
     sendable = OutboxMessage.objects.filter(status__in=lifecycles.table(OutboxMessage.distrust))
     idempotent = [] if even_idempotent else Integration.objects.filter(idempotent=True).values("name")
-    repeatable = set(sendable.filter(integration__in=idempotent).values_list("pk", flat=True))
+    stored = sendable.filter(integration__in=idempotent)
+    stored.update(uncertain=True)
+    repeatable = set(stored.values_list("pk", flat=True))
     # Work that was due makes its calls a second time. They get new keys, which no receiver has seen.
     work.drain()
     doubtful = [call for call in sendable.select_for_update(no_key=True) if call.pk not in repeatable]

@@ -74,6 +74,18 @@ def test_an_idempotent_receiver_gets_a_call_again_only_under_the_key_that_it_kno
     assert OutboxMessage.objects.needing_repair().get().body == {"total": 2}
 
 
+def test_a_repeated_call_that_runs_out_of_tries_may_still_have_taken_effect(db, receiver):
+    receiver.register(idempotent=True, retry="")
+    receiver.answers(503)
+    publish(PAYOUT)
+    pay(1, wait=0)
+    restoring.distrust_calls(OPERATOR)
+    Integration.objects.update(paused=False)
+    settle()
+
+    assert OutboxMessage.objects.values_list("status", "uncertain").get() == ("DEAD_LETTER", True)
+
+
 def test_calls_that_clients_caused_again_can_all_be_doubted(db, receiver):
     receiver.register(idempotent=True)
     publish(PAYOUT)
