@@ -20,6 +20,6 @@ class Command(BaseCommand):
 
         doubtful = restoring.distrust_calls(at_terminal(), even_idempotent=options["all"])
         return (
-            f"Every integration is paused. To be reconciled in the back office: {counted(doubtful, 'call')}.\n"
+            f"Every integration is paused. To reconcile in the back office: {counted(doubtful, 'call')}.\n"
             "`waypost integration resume NAME` sends again."
         )
