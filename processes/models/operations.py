@@ -8,6 +8,7 @@ from django.db.models import Q
 from messaging.fields import ExactJSONField
 from messaging.ids import new_id
 
+_TITLES = {"redeliver": "Re-delivery", "retry_calls": "Retry dead letters"}
 _RUNNING = Q(finished_at__isnull=True)
 
 
@@ -50,7 +51,8 @@ class Operation(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.kind.replace('_', ' ').capitalize()} ({self.total:,})"
+        title = _TITLES.get(self.kind) or self.kind.replace("_", " ").capitalize()
+        return f"{title}: {self.total:,} row{'' if self.total == 1 else 's'}"
 
     @property
     def done(self) -> int:

@@ -61,8 +61,8 @@ class Start(Action):
         return self.flows.get(self.request.GET.get("flow", ""))
 
     def form(self, **options: Any) -> forms.BaseForm:
-        graph = self.flow and graphs.version(self.flow.id).graph
-        schema = graph and (graph.start_schema or graph.context)
+        graph = graphs.version(self.flow.id).graph if self.flow else None
+        schema = (graph.start_schema or graph.context) if graph else None
         form = SchemaForm(schema, partial=not (graph and graph.start_schema), **options)
         scopes = self.visitor.scopes
         form.fields["business_key"] = forms.CharField(
@@ -130,7 +130,7 @@ class SendEvent(RowAction[Request]):
             self.row.id, self.event, values["token"], values["revision"], values["data"], wait=self.number
         )
         execution = outcomes.only(accepting.accept(self.actor, [event], apply=True)).execution
-        if execution.status == Execution.Status.FAILED:
+        if execution.status == Execution.Status.FAILED and execution.error:
             messages.error(
                 self.request, f"{self.event} was accepted, but failed: {execution.error['message']}"
             )

@@ -60,7 +60,8 @@ class Retry(RowAction[Execution]):
     @classmethod
     def obstacle(cls, row: Execution) -> str:
         unknown = (
-            row.status == Execution.Status.RECONCILIATION_REQUIRED and row.error["code"] == "OUTCOME_UNKNOWN"
+            row.status == Execution.Status.RECONCILIATION_REQUIRED
+            and (row.error or {}).get("code") == "OUTCOME_UNKNOWN"
         )
         return "Its call may have taken effect. Reconcile it instead." if unknown else super().obstacle(row)
 

@@ -30,10 +30,11 @@ class OperationPage(RowPage[Operation]):
         page = list(rows.order_by("position")[: PAGE + 1])
         throws = Message.objects.filter(scope=operation.scope, pk=operation.parameters.get("message"))
         return {
+            # Before the rows: the page stops refreshing when nothing is pending.
+            "receipt": next(iter(receipts.of(list(throws))), None),
             "rows": self._with_targets(page[:PAGE]),
             "onward": page[PAGE].position if len(page) > PAGE else None,
             "counts": sorted(operation.counts.items()),
-            "receipt": next(iter(receipts.of(list(throws))), None),
         }
 
     def _with_targets(self, rows: list[OperationRow]) -> list[tuple[OperationRow, Any, Request | None]]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from django import forms
 from django.db.models import Count, Q, QuerySet
@@ -140,7 +141,7 @@ class Export(RequestList):
 class Family(NamedTuple):
     """The children of one request."""
 
-    parent: object
+    parent: UUID
     rows: list[Request]
     total: int
     by_state: list[tuple[str, str, int]]  # Status, the state's name, and how many are there.
@@ -192,7 +193,7 @@ class RequestPage(RowPage[Request]):
             self.row.waits.filter(optional=False).values_list("node").annotate(Count("pk"), stuck=stuck)
         )
         problems = Counter({node: stuck for node, _, stuck in nodes})
-        problems += Counter(failure.error.get("node") or self.row.state for failure in failures)
+        problems += Counter((failure.error or {}).get("node") or self.row.state for failure in failures)
         one_token = version.graph.is_state_machine
         return drawing.diagram(
             version.graph,
@@ -216,7 +217,7 @@ def _awaited(waits: list[Wait]) -> list[Wait]:
     return [wait for wait in needed if wait.kind != WaitKind.TIMER] or needed
 
 
-def _family(parent: object) -> Family | None:
+def _family(parent: UUID) -> Family | None:
     children = Request.objects.filter(parent=parent)
     counts = list(children.values_list("flow", "status", "state").annotate(n=Count("*")).order_by("-n"))
     by_state = [

@@ -1,12 +1,13 @@
 """The ledger of messages and signals: receipts, re-delivery, and those that reached nobody."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from msgspec import Struct
 
 from messaging.models import Message
 from orchestrator.backoffice import links
@@ -86,7 +87,7 @@ class RedeliveryForm(ReasonForm):
     to = IdsField(error_messages={"required": "Tick at least one request."})
 
 
-class Offered(NamedTuple):
+class Offered(Struct, frozen=True):
     group: targeting.Group
     rows: list[tuple[Wait, bool]]  # With whether it is ticked.
 

@@ -22,7 +22,7 @@ def names(patterns):
 
 @pytest.fixture
 def every_route(db, receiver):
-    return list(routes(in_trouble(receiver, "acme", "-secret")))
+    return list(routes(in_trouble(receiver, "acme", "-of-acme")))
 
 
 def test_the_table_has_every_address():
@@ -54,13 +54,13 @@ def test_no_address_shows_or_changes_a_row_of_another_scope(every_route, visit):
     outsider, entries = visit(*GROUPS, scopes=["globex"]), AuditEntry.objects.count()
     for route in every_route:
         page = outsider.open(route.url)
-        assert "secret" not in page.body, route
+        assert "of-acme" not in page.body, route
         if hasattr(route.row, "scope"):
             assert page.status == 404, route
             posted = outsider.client.post(route.url, {"reason": "Mine", "token": "t"}, follow=True)
             assert posted.status_code in (404, 405), route
         else:
-            assert "secret" not in outsider.open(f"{route.url}&scope=acme").body, route
+            assert "of-acme" not in outsider.open(f"{route.url}&scope=acme").body, route
     assert AuditEntry.objects.count() == entries
 
 
@@ -105,7 +105,7 @@ def test_a_superuser_sees_every_scope(visit):
 def test_a_user_with_no_scope_sees_nothing(every_route, visit):
     page = visit("viewer", scopes=[])
     for url in ["/admin/", "/admin/inbox/", *map(links.to, [Request, Wait, Flow])]:
-        assert (page.open(url).status, "secret" in page.body) == (200, False)
+        assert (page.open(url).status, "of-acme" in page.body) == (200, False)
 
 
 def test_a_superuser_gives_a_new_user_groups_scopes_and_roles(visit):
