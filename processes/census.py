@@ -87,6 +87,8 @@ def throughput(scopes: Collection[str], now: datetime, periods: int = 24) -> tup
 
 def backlog(scopes: Collection[str], now: datetime, limits: Collection[timedelta]) -> list[int]:
     """The live requests that are younger than each limit in turn, and last those that are older."""
-    live = Request.objects.active().filter(scope__in=scopes)
+    # Only the index of live requests has this order, so no ended one is read. No request has the scope "",
+    # which keeps PostgreSQL from dropping a single scope from the order.
+    live = Request.objects.active().filter(scope__in=["", *scopes]).order_by("scope", "id").values("id")
     bounds = [UUID(int=2**128 - 1), *(first_id_at(now - limit) for limit in limits), UUID(int=0)]
-    return [capped(live.filter(id__lt=young, id__gte=old)) for young, old in pairwise(bounds)]
+    return [live.filter(id__lt=young, id__gte=old)[: CAP + 1].count() for young, old in pairwise(bounds)]

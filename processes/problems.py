@@ -17,7 +17,7 @@ from processes import diagnosis
 from processes.diagnosis import Diagnosis
 from processes.models import Execution, Wait
 
-CAP = 5000
+CAP = 2000
 _CAUSES = 25  # Of each kind.
 _THROWS = 10  # Missed throws that are causes of their own. The others are grouped by name.
 

@@ -169,5 +169,11 @@ class Listing(Page, Generic[Row]):
         edge = rows.filter(start).order_by("-pk").values_list("pk", flat=True)[WINDOW - 1 : WINDOW + 1]
         return edge[0] if len(edge) == 2 else None
 
+    @cached_property
+    def _is_scanning(self) -> bool:
+        return self.tab.indexed and self._edge(self.tab, Q()) is not None
+
     def _count(self, tab: Tab) -> int | None:
+        if self._is_scanning:  # One window is enough for a page.
+            return None
         return census.capped(self.selection(tab)) if tab.indexed and self._edge(tab, Q()) is None else None

@@ -55,11 +55,8 @@ class RequestFilters(FlowFilters):
         # The versions are named even when all are wanted, because the index of statuses goes by flow.
         found = Q(flow__in=self.versions()) & self.given(owner="owner", parent="parent")
         if node := self.cleaned_data["node"]:
-            found &= Q(
-                pk__in=Wait.objects.filter(flow__in=self.versions(), node=node, scope__in=self.scopes).values(
-                    "request"
-                )
-            )
+            waits = Wait.objects.filter(scope__in=self.scopes, flow__in=self.versions(), node=node)
+            found &= Q(status=Request.Status.ACTIVE, pk__in=waits.values("request"))
         if self.cleaned_data["age"]:
             side, _, age = self.cleaned_data["age"].partition("-")
             edge = first_id_at(timezone.now() - _AGES[age])
