@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import Model, Q
 
 from messaging.models import Message, OutboxMessage
+from processes.engine.stimuli import Cause
 from processes.models import Execution, Operation, Request, Wait
 
 LIMIT = 50
@@ -25,7 +26,9 @@ def search(scopes: Collection[str], text: str) -> list[Model]:
     )
     places = [
         requests.filter(by_key | Q(business_key=text)),
-        Execution.objects.filter(by_key).select_related("request"),
+        Execution.objects.filter(by_id | Q(idempotency_key=text, cause=Cause.EVENT)).select_related(
+            "request"
+        ),
         Message.objects.filter(by_key),
         OutboxMessage.objects.filter(by_id),
         Wait.objects.filter(by_id).select_related("request"),

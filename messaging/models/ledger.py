@@ -71,6 +71,7 @@ class Message(models.Model):
         indexes = [
             models.Index(name="message_by_address", fields=["address", "id"]),
             models.Index(name="message_by_name", fields=["scope", "name", "id"]),
+            models.Index(name="message_by_key", fields=["key", "id"], condition=Q(key__isnull=False)),
             models.Index(name="message_kept", fields=["address", "id"], condition=_ON_OFFER),
             models.Index(name="message_paths", fields=["scope", "path"], condition=Q(path__isnull=False)),
             models.Index(

@@ -90,6 +90,7 @@ class Execution(FSMModelMixin, Row):
 
     status = FSMField(choices=ExecutionStatus.choices, default=PENDING, protected=True)
     queued = models.BooleanField(default=True, help_text="False for the one that is first in its mailbox.")
+    # Before its first action, a reply has the command that it answers here.
     call_id = models.UUIDField(null=True, help_text="The latest of its actions in the outbox.")
     replies = ExactJSONField(null=True, help_text="The answers to the actions called so far.")
     error = ExactJSONField(null=True)
@@ -105,10 +106,9 @@ class Execution(FSMModelMixin, Row):
                 fields=["request", "queued", "id"],
                 condition=Q(status__in=UNFINISHED),
             ),
+            # For searches. Its condition keeps it from the look-up of a replay, for which it would be slow.
             models.Index(
-                name="execution_by_key",
-                fields=["idempotency_key"],
-                condition=Q(idempotency_key__isnull=False),
+                name="event_by_key", fields=["idempotency_key"], condition=Q(cause=Cause.EVENT.value)
             ),
             models.Index(name="execution_troubled", fields=["scope", "id"], condition=_TROUBLED),
             models.Index(

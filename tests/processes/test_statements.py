@@ -73,7 +73,7 @@ def test_a_worker_claims_reads_and_writes_its_batch_in_three_round_trips(cost, s
     def apply(_):
         assert work.apply() == size
 
-    assert cost(lambda: accept(submissions(size)), apply) == [2, 2, 2]
+    assert cost(lambda: accept(submissions(size)), apply) == [3, 2, 2]
 
 
 def test_an_idle_worker_asks_one_question(cost, size):

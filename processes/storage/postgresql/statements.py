@@ -37,6 +37,9 @@ _READ = f"""
                 WHERE request_id = (k->>0)::uuid AND idempotency_key = k->>1 LIMIT 1) replay))
 """
 
+# A claim must walk its index in order. Planned for a short queue, it might sort the whole of a long one.
+_IN_ORDER = ("SET LOCAL enable_bitmapscan = off", ())
+
 # OFFSET 0 keeps the order in the subquery, so that no more requests are locked than are returned.
 _CLAIM = f"""
     SELECT to_json(ARRAY(
@@ -103,12 +106,12 @@ def read(wanted: Wanted, *, lock: bool) -> Rows:
 
 
 def claim(limit: int) -> list[UUID]:
-    return cast(list[UUID], _ids(run((_CLAIM, [b"%d" % limit]))))
+    return cast(list[UUID], _ids(run(_IN_ORDER, (_CLAIM, [b"%d" % limit]))))
 
 
 def claim_jobs(scope: str, topic: str, now: datetime, limit: int) -> list[Wait]:
     values = [scope.encode(), topic.encode(), now.isoformat().encode(), b"%d" % limit]
-    return [*map(Wait.wrap, _waits(run((_CLAIM_JOBS, values))))]
+    return [*map(Wait.wrap, _waits(run(_IN_ORDER, (_CLAIM_JOBS, values))))]
 
 
 def lock_jobs(scope: str, ids: Collection[UUID]) -> list[Wait]:
