@@ -7,7 +7,7 @@ from messaging import models as ledger
 from messaging.ids import new_id
 from orchestrator.scenarios import expecting, steps
 from orchestrator.scenarios.stage import DIRECTOR, TESTER, Mismatch, Stage
-from processes import accepting, api, graphs, jobs, outcomes, sending
+from processes import accepting, api, directing, graphs, jobs, outcomes, sending
 from processes.cases import Case
 from processes.engine.actors import Actor, Role
 from processes.engine.decisions import WaitKind
@@ -65,10 +65,8 @@ def _complete(case: Case, step: steps.Complete) -> None:
     elif wait.kind == WaitKind.JOB:
         _finish(wait, step, None)
     else:
-        throw = sending.NewThrow(
-            Kind.MESSAGE, wait.name, None, step.variables, request_id=wait.request_id, wait=wait.number
-        )
-        outcomes.only(sending.send(DIRECTOR, [throw]))
+        place = directing.Place(wait.request_id, wait.number)
+        directing.deliver(DIRECTOR, place, Kind.MESSAGE, wait.name, step.variables)
 
 
 def _oldest(case: Case, activity: str, kinds: Collection[WaitKind]) -> Wait:

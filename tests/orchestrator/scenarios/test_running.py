@@ -4,7 +4,7 @@ from django.conf import settings
 from orchestrator.scenarios import reading, running
 from processes.models import Flow
 from tests.processes.engine.bpmn.models import DECLARATIONS, file
-from tests.workers import process
+from tests.workers import in_parallel, process
 
 pytestmark = pytest.mark.usefixtures("db")
 
@@ -175,3 +175,17 @@ def test_a_folder_stands_for_its_yaml_files_apart_from_flows(play, tmp_path):
     play()
 
     assert reading.find(tmp_path) == [tmp_path / "test.yaml"]
+
+
+def test_complete_ends_the_oldest_wait_at_a_receive_task(tmp_path):
+    body = f'<receiveTask id="hear">{in_parallel(2)}</receiveTask>'
+    (tmp_path / "post.bpmn").write_bytes(file(process("post", body, "start > hear > end")))
+    (tmp_path / "test.yaml").write_text("""
+        models: [post.bpmn]
+        steps:
+          - start: {process: post, as: a}
+          - complete: {instance: a, activity: hear, variables: {parcel: 7}}
+          - expect: {instance: a, waiting: [hear], variables: {parcel: 7}}
+    """)
+
+    assert not running.run(tmp_path / "test.yaml")
