@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from messaging import codec, lifecycles
 from messaging.models import Integration, OutboxMessage
-from messaging.models.outbox import fronts
+from messaging.models.outbox import DEDUPE_LANE, fronts
 
 # A key must fit into an index entry. A longer one is stored as its start and its hash.
 _LONGEST_DEDUPE_KEY = 255
@@ -40,6 +40,14 @@ def retry(call: OutboxMessage) -> None:
     lifecycles.require(call, OutboxMessage.retry)
     call.retry()
     _save(call)
+
+
+def has_newer_content(call: OutboxMessage) -> bool:
+    """Whether a later call has its dedupe key."""
+    if call.dedupe_key is None:
+        return False
+    lane = {field: getattr(call, field) for field in DEDUPE_LANE}
+    return OutboxMessage.objects.filter(pk__gt=call.pk, **lane).exists()
 
 
 def discard(call: OutboxMessage) -> None:

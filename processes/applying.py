@@ -101,6 +101,17 @@ def describe(error: StepError) -> codec.Data:
     return described | ({"errors": to_builtins(list(error.violations))} if error.violations else {})
 
 
+def is_unhandled_refusal(changes: Changes, case: Case, execution: Execution) -> bool:
+    """Whether this is a command's refusal for which the flow has no path, as the request is now."""
+    if (execution.cause, execution.outcome) != (Cause.REPLY, Outcome.ERROR):
+        return False
+    try:
+        _decide(changes, case, execution, identities.behind(execution), None)
+    except StepError as error:
+        return error.code == "UNHANDLED_REFUSAL"
+    return False
+
+
 def _check_revision(case: Case, execution: Execution) -> None:
     revision, accepted = case.request.revision, execution.accepted_revision
     if revision >= MAX_REVISION:

@@ -76,7 +76,7 @@ def _judge(found: Sequence[_News], answered: Sequel, changes: Changes) -> int:
 def _judge_command(changes: Changes, case: Case | None, call: OutboxMessage) -> None:
     outcome = _ANSWERS.get(call.status)
     if outcome is Outcome.ERROR or (outcome and call.wait is not None):
-        answer = {"wait": call.wait, "outcome": outcome, "data": call.reply}
+        answer = {"wait": call.wait, "outcome": outcome, "data": call.reply, "call_id": call.id}
         changes.post(call.request_id, call.scope, Cause.REPLY, correlation_id=call.correlation_id, **answer)
     elif call.status in _GIVEN_UP and case and (wait := case.wait(call.wait)):
         wait.strand(f"The call was {call.status.lower()}, so no answer will come.", changes.now)

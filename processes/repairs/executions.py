@@ -8,10 +8,11 @@ from django.db.models import QuerySet
 from messaging import codec, lifecycles, outbox
 from messaging.models import OutboxMessage
 from messaging.refusals import Conflict, NotFound, Refusal
-from processes import accepting, cancelling, cases, jobs, outcomes
+from processes import accepting, advancing, applying, cancelling, cases, jobs, outcomes
 from processes.cases import Case
 from processes.changes import Changes
 from processes.engine.actors import Actor
+from processes.engine.errors import StepError
 from processes.engine.stimuli import Cause
 from processes.models import AuditEntry, Execution, Request
 from processes.models.executions import CANCEL, DELIVERIES, FAILED, PENDING
@@ -55,6 +56,9 @@ def _retry(changes: Changes, case: Case, execution: Execution, actor: Actor, rea
         raise Conflict(
             "Its call may have taken effect. Reconcile it instead.", code="RECONCILIATION_REQUIRED"
         )
+    command = _calls(execution).filter(action="").first()
+    if command and applying.is_unhandled_refusal(changes, case, execution):
+        return _send_again(changes, case, execution, command, actor, reason)
     if case.request.status != Request.Status.ACTIVE:
         raise Conflict(
             f"Its request is {case.request.status}. Cancel the execution instead.", code="REQUEST_ENDED"
@@ -71,6 +75,25 @@ def _retry(changes: Changes, case: Case, execution: Execution, actor: Actor, rea
         changes.update(execution, "accepted_revision")
     case.receive(execution)
     changes.leaves_work = True
+    return execution
+
+
+def _send_again(
+    changes: Changes, case: Case, execution: Execution, refused: OutboxMessage, actor: Actor, reason: str
+) -> Execution:
+    """The same refusal would fail again, so a new call asks anew. Its answer will be a new execution."""
+    left = refused.wait is not None and not case.wait(refused.wait)
+    if left or case.request.status == Request.Status.CANCELLED:
+        raise Conflict("Its request no longer wants this command. Cancel the execution instead.")
+    if outbox.has_newer_content(refused):
+        raise Conflict("Sending it again would overwrite newer content. Cancel the execution instead.")
+    call = advancing.call_for(case.request, actor, execution.id, refused.integration, refused.body)
+    call.dedupe_key, call.wait = refused.dedupe_key, refused.wait
+    _revise(changes, case, execution, AuditEntry.Type.EXECUTION_RETRIED, actor, reason, call=str(call.id))
+    changes.calls.append(call)
+    sent = StepError("SENT_AGAIN", f"The command was sent again, as the call {call.id}.")
+    execution.cancel(applying.describe(sent), changes.now)
+    changes.progress(execution)
     return execution
 
 

@@ -252,6 +252,82 @@ def test_a_refused_command_that_the_flow_does_not_handle_is_a_problem_even_after
     assert not Execution.objects.needing_attention()
 
 
+ORDER = """
+process: Order
+events: {Drop: {payload: {}}}
+initial_state: ordering
+states:
+  ordering:
+    emit_command: {integration: ledger, dedupe_key: context.sku, on_ok: ordered}
+    on: {Drop: dropped}
+  ordered: {terminal: true}
+  dropped: {terminal: true}
+"""
+
+
+@pytest.fixture
+def refused_order(receiver, settle, clock):
+    publish(ORDER)
+    receiver.register("ledger")
+    receiver.answers(400, 200)
+    order = api.start(OWNER, "Order", {"sku": "saw"})
+    settle()
+    return order, Execution.objects.needing_attention().get()
+
+
+def test_retrying_an_unhandled_refusal_sends_the_command_again_with_a_new_key(
+    refused_order, receiver, settle
+):
+    order, problem = refused_order
+
+    repairs.retry(OPERATOR, problem.id, "The period is open again")
+    settle()
+
+    assert (state(order), status(problem)) == ("ordered", ("CANCELLED", "SENT_AGAIN"))
+    assert (receiver.bodies, len({call.key for call in receiver.calls})) == ([order.request.data] * 2, 2)
+
+
+def test_a_refused_last_command_can_be_sent_again_until_it_is_taken(payment, receiver, settle):
+    receiver.answers(400, 400, 200)
+    submit(payment, "Tell")
+    settle()
+
+    for _ in range(2):
+        repairs.retry(OPERATOR, Execution.objects.needing_attention().get().id, "Once more")
+        settle()
+
+    assert (len(receiver.calls), Execution.objects.needing_attention().count()) == (3, 0)
+
+
+def test_a_refused_command_is_not_sent_again_once_its_state_is_left(refused_order):
+    order, problem = refused_order
+    submit(order, "Drop", wait=0)
+
+    with pytest.raises(Refusal, match="no longer wants"):
+        repairs.retry(OPERATOR, problem.id, "Once more")
+
+
+def test_a_refused_command_is_not_sent_over_newer_content(refused_order):
+    order, problem = refused_order
+    api.start(OWNER, "Order", order.request.data | {"count": 2})
+
+    with pytest.raises(Refusal, match="newer content"):
+        repairs.retry(OPERATOR, problem.id, "Once more")
+
+
+def test_a_refusal_that_the_flow_has_come_to_handle_is_applied_and_not_sent_again(
+    refused_order, receiver, settle
+):
+    order, problem = refused_order
+    publish(ORDER.replace("on_ok: ordered", "on_ok: ordered, on_refused: dropped"))
+    repairs.move_request(OPERATOR, order.request.id, repairs.Destination(None, {}), "It has a path now")
+
+    repairs.retry(OPERATOR, problem.id, "Take that path")
+    settle()
+
+    assert (state(order), len(receiver.calls)) == ("dropped", 1)
+
+
 def test_a_wait_for_a_discarded_command_shows_as_stuck(payment, receiver, settle):
     receiver.answers(404)
     submit(payment, "Pay")
