@@ -42,7 +42,9 @@ def submit(actor: Actor, source: bytes, filename: str, *, draft: bool = False) -
     return submission(actor, source, filename, draft=draft).flows
 
 
-def submission(actor: Actor, source: bytes, filename: str, *, draft: bool = False) -> Submission:
+def submission(
+    actor: Actor, source: bytes, filename: str, *, draft: bool = False, reason: str = ""
+) -> Submission:
     """Store each flow in a file as a new version, unless its published or draft version has this content."""
     permissions.require(actor, Role.DEPLOY)
     reading = check(source, inputs.text(filename, "filename"))
@@ -54,7 +56,7 @@ def submission(actor: Actor, source: bytes, filename: str, *, draft: bool = Fals
         already_published = all(flow.status == Flow.Status.PUBLISHED for flow in flows)
         for flow in flows:
             if not draft and flow.status == Flow.Status.DRAFT:
-                _publish(changes, actor, flow)
+                _publish(changes, actor, flow, reason)
         return Submission(flows, reading.findings, already_published)
 
     return transact(store)
@@ -113,7 +115,7 @@ def _digest(source: bytes) -> str:
     return hashlib.sha256(source.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").rstrip()).hexdigest()
 
 
-def _publish(changes: Changes, actor: Actor, flow: Flow) -> Flow:
+def _publish(changes: Changes, actor: Actor, flow: Flow, reason: str = "") -> Flow:
     lifecycles.require(flow, Flow.publish)
     stored = _versions(flow.key)
     # Another version may have been published since this one was checked.
@@ -129,7 +131,7 @@ def _publish(changes: Changes, actor: Actor, flow: Flow) -> Flow:
         Opening(flow=flow, node=s.node, kind=s.kind.value, name=s.name) for s in starts
     )
     timer_starts.follow(changes, flow)
-    _audit(changes, AuditEntry.Type.FLOW_PUBLISHED, actor, flow)
+    _audit(changes, AuditEntry.Type.FLOW_PUBLISHED, actor, flow, reason)
     return flow
 
 

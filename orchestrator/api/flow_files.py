@@ -11,7 +11,7 @@ from msgspec import Meta
 from messaging.codec import Data
 from messaging.refusals import Malformed
 from orchestrator.api import bodies
-from orchestrator.api.shapes import Body, Name
+from orchestrator.api.shapes import Body, Name, Reason
 from orchestrator.api.sources import SchemaOf, Source
 from processes.engine.reading import MAX_FILE_BYTES, Format, format_of
 
@@ -23,6 +23,7 @@ _DECLARED_ENCODING = re.compile(r"""\A(\ufeff?<\?xml[^>]{1,100}?encoding\s*=\s*[
 class FlowFile(NamedTuple):
     source: bytes
     filename: str
+    reason: str = ""
 
 
 class FlowBody(Body):
@@ -31,6 +32,7 @@ class FlowBody(Body):
     source: Annotated[str, Meta(description="The text of the file.")]
     filename: Name = "flow"
     format: Format | None = None
+    reason: Reason | None = None
 
 
 class Upload(Source):
@@ -56,7 +58,7 @@ def _from_json(body: FlowBody) -> FlowFile:
     # The text is stored as UTF-8, whatever the file that it was read from declared.
     source = _DECLARED_ENCODING.sub(_as_utf8, body.source).encode()
     bodies.require_size(len(source), MAX_FILE_BYTES, "`source`")
-    return _named(source, body.filename, body.format)
+    return _named(source, body.filename, body.format)._replace(reason=body.reason or "")
 
 
 def _as_utf8(declaration: re.Match[str]) -> str:

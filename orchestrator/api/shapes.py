@@ -1,5 +1,6 @@
 """The bases of all that crosses the wire. One struct checks or encodes a document, and gives its schema."""
 
+import re
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -36,7 +37,14 @@ def checked(value: object, shape: type[T], subject: str, *, strict: bool = True)
         return msgspec.convert(value, shape, strict=strict)
     except msgspec.ValidationError as error:
         complaint = str(error).replace(" - at `$.", " at `")[:_LONGEST_COMPLAINT]
-        raise Malformed(f"{subject} is not valid: {complaint}.") from None
+        raise Malformed(f"{subject} is not valid: {complaint}.{_members(shape, complaint)}") from None
+
+
+def _members(shape: type, complaint: str) -> str:
+    """What a client may send instead, if it guessed a member of the outermost object."""
+    if not re.fullmatch(r"Object contains unknown field `[^`]*`", complaint):
+        return ""
+    return f" It takes: {', '.join(field.encode_name for field in msgspec.structs.fields(shape))}."
 
 
 def copied(row: object, shape: type[A], **others: object) -> A:

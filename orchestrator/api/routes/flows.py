@@ -58,7 +58,7 @@ class Flows(Endpoint):
         Needs `waypost:deploy`. Send the file as the body, or as text in JSON. The answer is 201 for a new
         version, 200 if this content is already published, and 422 with `findings` if it has errors.
         """
-        submission = publishing.submission(self.actor, *file)
+        submission = publishing.submission(self.actor, file.source, file.filename, reason=file.reason)
         first, *others = (copied(flow, FlowAnswer) for flow in submission.flows)
         answer = copied(first, Publication, others=others, findings=submission.warnings)
         status = 200 if submission.already_published else 201

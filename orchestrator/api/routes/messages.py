@@ -27,7 +27,7 @@ class ThrowBody(Body):
 
     name: Name
     data: Data = {}
-    key: Name | None = None
+    key: Name | int | None = None
     request_id: UUID | None = None
     where: Annotated[Data, Meta(description="Values that the request's data must have, by path.")] = {}
     all: Annotated[bool, Meta(description="Let a message reach every request that matches.")] = False
@@ -114,7 +114,7 @@ class Signals(Endpoint):
 
 
 def _send(actor: Actor, kind: Message.Kind, key: str, wait: float | None, body: ThrowBody) -> HttpResponse:
-    address = (body.key, body.request_id, body.where, body.all)
+    address = (None if body.key is None else str(body.key), body.request_id, body.where, body.all)
     throw = sending.NewThrow(kind, body.name, key, body.data, *address, body.expect, _duration(body.ttl))
     message = outcomes.only(sending.send(actor, [throw]))
     headers = {"Location": f"/api/v1/messages/{message.id}"}

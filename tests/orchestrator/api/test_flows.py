@@ -1,6 +1,7 @@
 import pytest
 
 from processes.engine.reading import MAX_FILE_BYTES
+from processes.models import AuditEntry
 from tests.flows import CLAIM, DEPLOYER
 from tests.orchestrator.api.stories import REVIEWS
 
@@ -19,6 +20,18 @@ def test_new_content_is_a_new_version_and_the_same_content_is_not(author):
 
     assert [(each.status_code, each.json()["version"]) for each in answers] == [(201, 1), (200, 1), (201, 2)]
     assert [flow["status"] for flow in author.results("/flows", {"key": "Claim"})] == ["PUBLISHED", "RETIRED"]
+
+
+def test_a_reason_for_publishing_is_kept_in_the_audit(author):
+    author.post("/flows", {"source": CLAIM, "reason": "A longer deadline"})
+
+    assert AuditEntry.objects.get(type="FLOW_PUBLISHED").reason == "A longer deadline"
+
+
+def test_a_guessed_member_is_answered_with_those_that_exist(author):
+    detail = author.post("/flows", {"content": CLAIM}).json()["detail"]
+
+    assert detail.endswith("`content`. It takes: source, filename, format, reason.")
 
 
 def declared(encoding):

@@ -93,3 +93,11 @@ def test_a_missed_signal_is_diagnosed_and_redelivered_to_one_request(erp, caller
     refused(redeliver("k", "Another reason"), 409, "IDEMPOTENCY_CONFLICT")
     assert (fresh(late).request.state, fresh(other).request.state) == ("gone", "held")
     assert erp.get(f"/messages/{sent['id']}").json()["safeToAck"] is True
+
+
+def test_a_whole_number_as_key_stands_for_its_digits(erp):
+    parcel("4711")
+
+    receipt = erp.post("/messages", RELEASE | {"key": 4711}).json()
+
+    assert (receipt["key"], receipt["matched"]) == ("4711", 1)
