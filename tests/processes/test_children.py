@@ -157,3 +157,19 @@ def test_a_message_whose_request_is_cancelled_before_its_first_step_counts_as_un
     repairs.cancel(OPERATOR, Request.objects.get().id, "It cannot start")
 
     assert not api.receipt(SENDER, message.id).message.heard
+
+
+def test_an_instance_scoped_signal_thrown_in_a_child_is_heard_there_and_not_by_its_parent():
+    alarm = '<signalEventDefinition signalRef="alarm"/>'
+    body = f"""{task("work")}<parallelGateway id="fork"/><userTask id="tidy"/>
+        <intermediateThrowEvent id="ring">{alarm}</intermediateThrowEvent>
+        <intermediateCatchEvent id="hear">{alarm}</intermediateCatchEvent>"""
+    leaf = process("leaf", body, "start > fork > work > ring > end", "fork > hear > tidy > end")
+    publish_bpmn(
+        '<signal id="alarm" name="alarm" flowable:scope="processInstance"/>', root("leaf", event=alarm), leaf
+    )
+    parent = api.start(OWNER, "root")
+    finish(*acquire("work"))
+
+    assert (waiting(parent), statuses()) == ([], ["ACTIVE", "ACTIVE"])
+    assert Request.objects.get(depth=1).state == "tidy"
