@@ -22,6 +22,7 @@ MAX_DEPTH = 64
 MAX_DIGITS = 100
 
 _EXACT = Context(prec=MAX_DIGITS)
+_CONTAINERS = (dict, list, tuple)
 _INTEGER_BOUND = 10**MAX_DIGITS
 
 encode = msgspec.json.Encoder(decimal_format="number").encode
@@ -58,7 +59,7 @@ def normalise(value: object, depth: int = 1) -> Json:
         if abs(value) >= _INTEGER_BOUND:
             raise _too_many_digits()
         return value
-    if isinstance(value, dict | list | tuple):
+    if isinstance(value, _CONTAINERS):
         if depth > MAX_DEPTH:
             raise _too_deep()
         if isinstance(value, dict):

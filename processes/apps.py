@@ -1,3 +1,5 @@
+import gc
+
 from django.apps import AppConfig
 from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -9,6 +11,8 @@ class ProcessesConfig(AppConfig):
     name = "processes"
 
     def ready(self) -> None:
+        # A batch's rows all live until it commits. By default the collector would look at them many times.
+        gc.set_threshold(20_000)
         connection_created.connect(_tune)
         post_migrate.connect(_protect, sender=self)
 

@@ -1,9 +1,10 @@
 """A case: a request together with its open waits and its mailbox."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from operator import attrgetter
 from uuid import UUID
+
+from django.utils.functional import cached_property
 
 from messaging.codec import Json
 from messaging.refusals import NotFound

@@ -3,7 +3,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
 from messaging.models import Message
 from processes import addresses
@@ -22,6 +22,13 @@ def post(changes: Changes, message: Message, request_id: UUID, wait: int, **colu
         correlation_id=message.correlation_id,
         **columns,
     )
+
+
+def not_reached(waits: QuerySet[Wait], message: Message) -> QuerySet[Wait]:
+    """Those of the waits whose requests do not have the throw."""
+    delivery = Execution.objects.standing().filter(message=message, request=OuterRef("request"))
+    # NOT EXISTS would be planned as a join, and as a quadratic one, since statistics know no recent throw.
+    return waits.alias(delivery=Subquery(delivery.values("pk")[:1])).filter(delivery__isnull=True)
 
 
 def hearers(case: Case, delivery: Execution, message: Message) -> list[Wait]:

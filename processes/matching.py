@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from uuid import UUID
 
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import F, QuerySet
 
 from messaging.codec import Data
 from messaging.models import Message
@@ -38,11 +38,15 @@ def _pass_on_marks(changes: Changes) -> int:
     """A marked throw marks the waits at its address, so that only waits need matching."""
     marked = Message.objects.filter(unmatched=True).select_for_update(no_key=True, skip_locked=True)
     messages = list(marked.defer("data").order_by("id")[:_MESSAGE_BATCH])
-    for message in messages:
-        heard = Execution.objects.standing().filter(message=message, request=OuterRef("request"))
-        throwing.narrowed(message).filter(~Exists(heard)).update(unmatched=True)
-    Message.objects.filter(pk__in=[message.pk for message in messages]).update(unmatched=False)
-    return len(messages)
+    passed_on = [message.pk for message in messages if _mark_waits(message)]
+    return Message.objects.filter(pk__in=passed_on).update(unmatched=False)
+
+
+def _mark_waits(message: Message) -> bool:
+    """False if one of them is locked. Waiting would deadlock, since others lock a wait before a throw."""
+    ids = list(deliveries.not_reached(throwing.narrowed(message), message).values_list("pk", flat=True))
+    free = list(Wait.objects.filter(pk__in=ids).unlocked().values_list("pk", flat=True)) if ids else []
+    return not ids or Wait.objects.filter(pk__in=free).update(unmatched=True) == len(ids)
 
 
 def _match_waits(changes: Changes) -> int:

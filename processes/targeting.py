@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 from msgspec import Struct
 
 from messaging import codec
 from messaging.models import Message
-from processes import addresses, receipts, throwing
+from processes import addresses, deliveries, receipts, throwing
 from processes.engine.actors import Actor
 from processes.models import Execution, Request, Wait
 
@@ -73,8 +73,7 @@ def preview(actor: Actor, message_id: UUID) -> Preview:
 
 
 def _read(waits: QuerySet[Wait], message: Message, limit: int) -> list[Wait]:
-    heard = Execution.objects.standing().filter(message=message, request=OuterRef("request"))
-    rows = waits.filter(~Exists(heard)).select_related("request").defer("request__tokens")
+    rows = deliveries.not_reached(waits, message).select_related("request").defer("request__tokens")
     return list(rows.order_by("id")[:limit])
 
 

@@ -8,10 +8,13 @@ park(count)        Start instances that wait for the signal.
 release()          Bring them to their end.
 """
 
+import gc
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 T = TypeVar("T")
+
+gc.set_threshold(20_000)  # Waypost sets this for itself, so its peers get it too.
 
 
 def in_batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
