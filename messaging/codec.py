@@ -115,6 +115,5 @@ def _too_deep() -> Malformed:
 
 
 def _too_many_digits() -> Malformed:
-    return Malformed(
-        f"A number is past the limit of {MAX_DIGITS} significant digits, between 1e-99 and 1e100. Send it as text."
-    )
+    limit = f"{MAX_DIGITS} significant digits, between 1e-99 and 1e100"
+    return Malformed(f"A number is past the limit of {limit}. Send it as text.")
