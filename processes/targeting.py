@@ -104,7 +104,7 @@ def _by_kinship(message: Message, waits: Sequence[Wait]) -> _Choice:
             name if name == "parent" else f"{name} {value}" for (name, _), value in clues.items()
         )
         return _Choice(
-            list(clues),
+            sorted(clues),
             chosen,
             f"It had no address. Those that missed it and share {like} with {origin} are preselected.",
         )
