@@ -44,7 +44,10 @@ class Expression:
         return True
 
     def holds(self, names: Names) -> bool:
-        value = self.run(names)
+        try:
+            value = self.run(names)
+        except StepError as error:
+            raise failure(f"{error.message} The condition is `{self.source[:100]}`.") from None
         if value is True or value is False:
             return value
         raise failure(f"The condition `{self.source[:100]}` gave {kind(value)}, not true or false.")

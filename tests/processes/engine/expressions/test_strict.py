@@ -151,3 +151,8 @@ def test_a_composed_value_works_out_its_nested_expressions():
 def test_the_parser_is_not_built_until_an_expression_needs_it():
     script = "import sys, processes.engine.reading; print('lark' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+def test_a_condition_that_fails_is_quoted():
+    with pytest.raises(StepError, match=r"null and a number\. The condition is `data\.nothing > 0`"):
+        compile_guard("data.nothing > 0").holds(NAMES)
