@@ -11,6 +11,7 @@ from processes import api, problems, repairs, work
 from processes.models import Execution, Wait
 from tests.flows import OPERATOR, OWNER, SENDER, fresh, publish, submit
 from tests.receivers import Reply, hang_up
+from tests.workers import process, publish_bpmn
 
 pytestmark = pytest.mark.django_db
 
@@ -297,6 +298,19 @@ def test_a_refused_last_command_can_be_sent_again_until_it_is_taken(payment, rec
         settle()
 
     assert (len(receiver.calls), Execution.objects.needing_attention().count()) == (3, 0)
+
+
+def test_a_bpmn_task_whose_refusal_nothing_catches_is_sent_again_by_a_retry(receiver, settle, clock):
+    publish_bpmn(process("book", '<sendTask id="call" waypost:integration="ledger"/>', "start > call > end"))
+    receiver.register("ledger")
+    receiver.answers(422, 200)
+    booking = api.start(OWNER, "book")
+    settle()
+
+    repairs.retry(OPERATOR, Execution.objects.needing_attention().get().id, "Once more")
+    settle()
+
+    assert (fresh(booking).request.status, len(receiver.calls)) == ("COMPLETED", 2)
 
 
 def test_a_refused_command_is_not_sent_again_once_its_state_is_left(refused_order):
