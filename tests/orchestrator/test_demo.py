@@ -12,6 +12,7 @@ import urllib3
 from bs4 import BeautifulSoup
 
 from tests.cluster import Process
+from tests.manuals import examples
 from tests.servers import MANAGE, environment, eventually, free_port
 
 pytestmark = pytest.mark.xdist_group("demo")
@@ -77,6 +78,17 @@ def demo(home, env):
     running = Demo(DEMO, home.parent / "demo.log", env=env)
     yield running
     running.kill()
+
+
+def test_the_readmes_curl_lines_work(demo):
+    commands = examples("README.md", "sh")
+    lines = commands[commands.index("auth=") : commands.index("pip install")]
+    printed = {"URL": demo.printed.URL, "TOKEN": demo.printed.TOKEN}
+
+    output = subprocess.check_output(["bash", "-ec", lines], env=environment(**printed), text=True)
+
+    assert '"verdict":"MISSED"' in output
+    assert '"state":"paying"' in output
 
 
 def test_exactly_fourteen_positions_are_stuck_and_finish_after_a_redelivery(demo):

@@ -3,31 +3,24 @@
 import re
 import shlex
 import subprocess
-from pathlib import Path
 
 from processes.models import Request
+from tests.manuals import ROOT, examples
 from tests.orchestrator.api.stories import served_routes
 from tests.servers import MANAGE
-
-ROOT = Path(__file__).parents[3]
-HTTP, PYTHON = ((ROOT / "docs" / name).read_text() for name in ("api.md", "python.md"))
-
-
-def examples(page, language):
-    return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
 
 
 def test_the_python_examples_run(db, monkeypatch):
     monkeypatch.chdir(ROOT)
 
-    exec(examples(PYTHON, "python"), {})
+    exec(examples("docs/python.md", "python"), {})
 
     assert sorted(Request.objects.values_list("state", flat=True)) == ["draft", "paid", "paying"]
 
 
 def test_the_curl_examples_run(serve):
     server = serve(worker=True)
-    script = f'waypost() {{ {shlex.join(MANAGE)} "$@"; }}\n{examples(HTTP, "sh")}'
+    script = f'waypost() {{ {shlex.join(MANAGE)} "$@"; }}\n{examples("docs/api.md", "sh")}'
 
     output = subprocess.check_output(["bash", "-ec", script], cwd=ROOT, env=server.env | {"URL": server.url})
 
@@ -36,4 +29,4 @@ def test_the_curl_examples_run(serve):
 
 
 def test_every_route_is_in_the_manual():
-    assert set(re.findall(r"`((?:GET|POST) /\S+)`", HTTP)) == served_routes()
+    assert set(re.findall(r"`((?:GET|POST) /\S+)`", (ROOT / "docs/api.md").read_text())) == served_routes()

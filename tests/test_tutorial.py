@@ -1,0 +1,25 @@
+"""The commands in the tutorial do what it says."""
+
+import re
+import shlex
+import subprocess
+
+from processes.models import Request
+from tests.manuals import examples
+from tests.servers import MANAGE, eventually
+
+
+def test_the_tutorial_prints_what_its_comments_say_and_ships_every_order(serve, tmp_path):
+    server, commands = serve(worker=True), examples("docs/tutorial.md", "sh")
+    script = f'waypost() {{ {shlex.join(MANAGE)} "$@"; }}\n{commands}'
+
+    output = subprocess.check_output(
+        ["bash", "-ec", script], cwd=tmp_path, env=server.env | {"URL": server.url}, text=True
+    )
+
+    promised = re.findall(r" # (\w+)$", commands, re.MULTILINE)
+    assert re.findall(r"^\w+$", output, re.MULTILINE) == promised
+    assert {"WP-LATE-SUBSCRIBER", "WP-GLOBAL-SIGNAL", "WP-NO-DEADLINE"} <= set(
+        re.findall(r"WP-[A-Z-]+", output)
+    )
+    eventually(lambda: list(Request.objects.values_list("state", flat=True)) == ["shipped"] * 3)
