@@ -33,6 +33,8 @@ class Writes(NamedTuple):
 
 
 class Storage(Protocol):
+    BEGIN_SNAPSHOT: str  # Begins a transaction that only reads, and sees one moment.
+
     def read(self, wanted: Wanted, *, lock: bool) -> Rows:
         """Read requests from one snapshot, which with `lock` begins after they were locked in id order."""
 

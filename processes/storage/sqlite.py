@@ -15,6 +15,8 @@ from processes.models import AuditEntry, Execution, Flow, Request, Wait
 from processes.models.executions import CALLING, PENDING, UNFINISHED
 from processes.storage.interface import Rows, Wanted, Writes
 
+BEGIN_SNAPSHOT = "BEGIN DEFERRED"
+
 _POLL_SECONDS = 0.02
 
 # Written out, because the ORM takes several times longer to build these than SQLite takes to answer them.

@@ -79,6 +79,7 @@ def test_the_revision_is_checked_before_busy(claim):
     assert (busy.code, busy.evidence["execution_id"]) == ("REQUEST_BUSY", blocker.id)
 
 
+@pytest.mark.damages_data
 @pytest.mark.parametrize("status", ["RUNNING", "RETRY_WAIT", "RECONCILIATION_REQUIRED"])
 def test_every_unfinished_execution_makes_a_request_busy(claim, status):
     submit(claim, "Submit")

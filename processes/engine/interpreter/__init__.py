@@ -6,7 +6,7 @@ waits, timers, names and admission checks.
 
 from datetime import UTC, datetime, timedelta
 
-from messaging.codec import Data
+from messaging.codec import Data, Json
 from processes.engine.decisions import Decision, WaitKind
 from processes.engine.errors import StepError
 from processes.engine.graph import Graph
@@ -66,3 +66,9 @@ def waiting_at(graph: Graph, snapshot: Snapshot) -> list[str]:
         for token in tree.tokens.values()
         if token.waits and not tree.children(token) and all(w.kind is not WaitKind.CHILD for w in token.waits)
     ]
+
+
+def waits_in(document: Json) -> list[tuple[int, str]]:
+    """The number and kind of each wait in a request's main document, or in one of its branches."""
+    holders = document.get("tokens", [document]) if document else []
+    return [(wait["number"], wait["kind"]) for holder in holders for wait in holder.get("waits", [])]

@@ -18,6 +18,7 @@ from processes.storage.postgresql.protection import obstacle_to_pruning, protect
 from processes.storage.postgresql.statements import before_start, claim, claim_jobs, lock_jobs, read, write
 
 __all__ = [
+    "BEGIN_SNAPSHOT",
     "before_start",
     "claim",
     "claim_jobs",
@@ -34,6 +35,8 @@ __all__ = [
     "tune",
     "write",
 ]
+
+BEGIN_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
 # A process that stalls in a transaction must not keep its locks for ever. The server's own limit wins.
 _LIMIT_STALLS = """
