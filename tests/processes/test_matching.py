@@ -196,3 +196,17 @@ def test_throws_waits_and_workers_all_at_once_deliver_each_message_once():
 
     assert set(states(*cases)) == {"booked"}
     assert Execution.objects.filter(cause="MESSAGE").count() == 60
+
+
+@pytest.mark.postgres
+@pytest.mark.django_db(transaction=True)
+def test_a_throw_keeps_its_mark_and_waits_for_no_lock_while_another_worker_has_its_wait():
+    publish_position()
+    case = position("P-1", waiting=False)
+    api.send_message(SENDER, "Release", key="P-1")
+    reserve(case)
+
+    with uncommitted(lambda: Wait.objects.update(unmatched=False)):
+        assert matching.pass_on_marks() == 0
+
+    assert states(case) == ["booked"]
