@@ -213,6 +213,8 @@ def _syntax_error(error: MarkedYAMLError, line: int) -> _Unreadable:
 def _advice(error: MarkedYAMLError) -> str:
     if "'\\t'" in str(error.problem):
         return "Indent with spaces, not tabs."
+    if "'`'" in str(error.problem):
+        return "Remove the ``` lines of a Markdown code block, or quote a value that begins with a backtick."
     if "\N{NO-BREAK SPACE}" in (getattr(error.problem_mark, "buffer", None) or ""):
         return "The file holds no-break spaces, as text from a web page can. Replace them with plain ones."
     return "Check the indentation and brackets, and quote a value that holds `: `, `#`, `,` or brackets."

@@ -65,6 +65,7 @@ DEEP_ALIASES = "a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n i
         ("a: 1\nb: café".encode("cp1252"), 2, "UTF-8"),
         ("a: 1".encode("utf-16-le"), 1, "UTF-8"),
         (b"a:\n\tb: 1", 2, "not tabs"),
+        (b"```yaml\na: 1\n```", 1, "Markdown"),
         (b"a: 1\nb: x ? y : z", 2, "quote a value"),
         ("a:\N{NO-BREAK SPACE}1\nb: 2".encode(), 2, "no-break spaces"),
         (b"a: 1\n---\nb: 2", 3, "second document"),
