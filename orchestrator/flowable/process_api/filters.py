@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from django.db.models import Q
 from django.db.models.fields.json import KeyTextTransform
-from django.db.models.lookups import IRegex
+from django.db.models.lookups import Regex
 
 from messaging import codec
 from messaging.refusals import Malformed
@@ -104,8 +104,10 @@ def _equals(column: str, name: str, value: codec.Json) -> Q:
 def _equals_in_any_case(column: str, name: str, value: codec.Json) -> Q:
     if not isinstance(value, str):
         raise Malformed(f"Only text can be compared without its case, and the value for `{name}` is none.")
-    # Not `iexact`, which on SQLite knows only ASCII.
-    return Q(IRegex(KeyTextTransform(name, column), rf"\A{re.escape(value)}\Z"))
+    # SQLite knows the cases of ASCII only, and so does a PostgreSQL without a locale.
+    letters = (sorted({char, char.lower(), char.upper()}) for char in value)
+    pattern = "".join(f"(?:{'|'.join(map(re.escape, cases))})" for cases in letters)
+    return Q(Regex(KeyTextTransform(name, column), rf"\A{pattern}\Z"))
 
 
 _OPERATIONS: Mapping[str, Callable[[str, str, codec.Json], Q]] = {
