@@ -7,9 +7,8 @@ from uuid import UUID
 
 import pytest
 from django.db import transaction
-from hypothesis import settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from messaging.refusals import Refusal
 from processes import api, repairs, verification
@@ -165,30 +164,23 @@ def attempt(use_case, *arguments, **options):
         return refusal.code, refusal
 
 
-PICK = st.integers(0, 11)
-NAMES = st.sampled_from(["Listen", "Divide"] * 4 + ["Close"])
+class UseCases:
+    """Each move does one thing to the database and to the model, and compares their answers."""
 
+    def __init__(self, clock, dice):
+        self.clock, self.pick, self.models, self.keys = clock, dice.choice, [], map(str, count())
+        self.start()
 
-def pick(items, number):
-    return items[-1 - number % len(items)]
+    def move(self):
+        # Hypothesis's own choice of rules leaves most of them out of a run, and so misses their interplay.
+        often = [self.send_an_event, self.send_an_event, self.send_a_message, self.work, self.let_time_pass]
+        seldom = [self.use_a_key_again, self.retry, self.retry, self.correct, self.correct, self.redeliver]
+        move = self.pick([*often * 3, *seldom, self.cancel]) if self.model.status == "ACTIVE" else None
+        move = move or self.pick([*often, *seldom, self.cancel, *[self.start] * 6])
+        move()
 
-
-class UseCases(RuleBasedStateMachine):
-    def __init__(self, clock):
-        super().__init__()
-        self.clock, self.models, self.keys = clock, [], map(str, count())
-        self.savepoint = transaction.savepoint()
-
-    def teardown(self):
-        faults = verification.faults()
-        transaction.savepoint_rollback(self.savepoint)
-        assert faults == []
-
-    @initialize(divisor=st.integers(0, 1))
-    def start_the_first(self, divisor):
-        self.start(divisor)
-
-    def start(self, divisor):
+    def start(self):
+        divisor = self.pick([0, 1])
         key, data = next(self.keys), {"trail": 0, "divisor": divisor}
         first, again = (api.start(OWNER, "Trail", data, idempotency_key=key) for _ in range(2))
         assert first.request == again.request
@@ -198,8 +190,9 @@ class UseCases(RuleBasedStateMachine):
     def model(self):
         return self.models[-1]
 
-    @rule(name=NAMES, lag=st.sampled_from([0, 0, 0, 1]), at_once=st.booleans())
-    def send_an_event(self, name, lag, at_once):
+    def send_an_event(self):
+        name = self.pick(["Listen", "Divide"] * 8 + ["Close"])
+        lag, at_once = self.pick([0, 0, 0, 0, 1]), self.pick([False, True])
         event = Event(name, next(self.keys), abs(self.model.revision - lag))
         code, accepted = self.submit(event, wait=0 if at_once else None)
         assert code == self.model.accept(event)
@@ -212,15 +205,14 @@ class UseCases(RuleBasedStateMachine):
         options |= {"revision": event.sent_at_revision, "idempotency_key": event.key}
         return attempt(api.submit, OWNER, self.model.id, event.name, **options)
 
-    @rule(number=PICK)
-    def use_a_key_again(self, number):
+    def use_a_key_again(self):
         if self.model.events:
-            event = pick(self.model.events, number)
+            event = self.pick(self.model.events)
             assert self.submit(event)[1].execution.id == event.id
             assert self.submit(Event("Other", event.key, event.sent_at_revision))[0] == "IDEMPOTENCY_CONFLICT"
 
-    @rule(digit=st.integers(3, 9), hours=st.sampled_from([None, 0, 2]))
-    def send_a_message(self, digit, hours):
+    def send_a_message(self):
+        digit, hours = self.pick(range(3, 10)), self.pick([None, 0, 2])
         note = Note(digit, self.clock.now + HOUR * (24 if hours is None else hours))
         ttl = {} if hours is None else {"ttl": HOUR * hours}
         code, sent = attempt(
@@ -229,44 +221,36 @@ class UseCases(RuleBasedStateMachine):
         assert code == self.model.send(note, self.clock.now)
         note.id = sent.evidence["message_id"] if code else sent.message.id
 
-    @rule()
     def work(self):
         api.drain()
         for model in self.models:
             model.work(self.clock.now)
 
-    @rule(minutes=st.sampled_from([59, 60, 120, 24 * 60]))
-    def let_time_pass(self, minutes):
+    def let_time_pass(self):
         self.work()
-        self.clock.advance(timedelta(minutes=minutes))
+        self.clock.advance(timedelta(minutes=self.pick([59, 60, 120, 24 * 60])))
         self.work()
 
-    @rule(number=PICK)
-    def retry(self, number):
+    def retry(self):
         if events := [event for event in self.model.events if event.status != "SUCCEEDED"]:
-            event = pick(events, number)
+            event = self.pick(events[-2:])
             assert attempt(repairs.retry, OPERATOR, event.id, "Again")[0] == self.model.retry(event)
 
-    @rule(divisor=st.integers(0, 1))
-    def correct(self, divisor):
+    def correct(self):
+        divisor = self.pick([0, 1])
         code, _ = attempt(repairs.correct, OPERATOR, self.model.id, {"divisor": divisor}, "A slip")
         assert code == self.model.correct(divisor)
 
-    @rule(number=PICK)
-    def redeliver(self, number):
+    def redeliver(self):
         if self.model.notes:
-            note = pick(self.model.notes, number)
+            note = self.pick(self.model.notes[-3:])
             [outcome] = repairs.redeliver(OPERATOR, note.id, [self.model.id], "Late").values()
             assert outcome == self.model.redeliver(note)
 
-    @rule(divisor=st.integers(0, 1))
-    def cancel_or_start_another(self, divisor):
+    def cancel(self):
         code, _ = attempt(repairs.cancel, OPERATOR, self.model.id, "Not wanted")
         assert code == self.model.cancel()
-        if code:
-            self.start(divisor)
 
-    @invariant()
     def agree(self):
         for model in self.models:
             request = api.request(OWNER, model.id).request
@@ -288,6 +272,15 @@ class UseCases(RuleBasedStateMachine):
 def test_any_sequence_of_use_cases_does_what_the_model_does(clock):
     publish(FLOW)
 
-    run_state_machine_as_test(
-        lambda: UseCases(clock), settings=settings(max_examples=25, stateful_step_count=40)
-    )
+    @settings(max_examples=12)
+    @given(st.randoms(use_true_random=True))
+    def play(dice):
+        with transaction.atomic():
+            use_cases = UseCases(clock, dice)
+            for _ in range(60):
+                use_cases.move()
+                use_cases.agree()
+            assert verification.faults() == []
+            transaction.set_rollback(True)
+
+    play()
