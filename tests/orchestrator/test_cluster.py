@@ -242,7 +242,7 @@ def test_a_call_that_commits_after_a_later_one_was_sent_is_sent_too(order, shop)
         shop.wait_for(1)
 
     assert settled_calls(2) == ["DELIVERED"] * 2
-    assert [call.body["news"] for call in OutboxMessage.objects.order_by("id")] == ["first", "second"]
+    assert [call.body["news"] for call in OutboxMessage.objects.order_by("created_at")] == ["first", "second"]
     assert [body["news"] for body in shop.bodies] == ["second", "first"]
 
 
