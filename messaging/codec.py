@@ -83,6 +83,20 @@ def checked(value: object, name: str = "`data`", known: Mapping[str, Json] = {})
     return data
 
 
+def checked_value(value: object, name: str) -> Json:
+    """As `checked`, for a value of any type. It must fit into an object as its only member."""
+    return checked({"": value}, name)[""]
+
+
+def same(left: Json, right: Json) -> bool:
+    """Whether two values in normal form are equal. Python alone would take `true` for 1, also in a list."""
+    if left != right:
+        return False
+    if isinstance(left, dict | list):
+        return canonical(left) == canonical(right)
+    return isinstance(left, bool) == isinstance(right, bool)
+
+
 def fingerprint(*values: Json) -> str:
     return hashlib.sha256(canonical(values)).hexdigest()
 

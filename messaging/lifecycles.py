@@ -3,9 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.db import models, transaction
-from django_fsm import TransitionNotAllowed
-
 from messaging.refusals import Conflict
 
 Transition = Callable[..., Any]
@@ -26,16 +23,3 @@ def require(row: Any, transition: Transition) -> None:
             code="ILLEGAL_TRANSITION",
             current_status=row.status,
         )
-
-
-@transaction.atomic
-def move_all(rows: models.QuerySet[Any], transition: Transition, **values: object) -> int:
-    """Take `transition` on all the rows with one write, or on none if any of them may not."""
-    steps = table(transition)
-    statuses = dict(
-        rows.select_for_update(of=["self"], no_key=True).order_by("pk").values_list("pk", "status")
-    )
-    if illegal := set(statuses.values()) - steps.keys():
-        raise TransitionNotAllowed(f"Cannot {transition.__name__} from {', '.join(sorted(illegal))}.")
-    [target] = set(steps.values())
-    return int(rows.model._default_manager.filter(pk__in=statuses).update(status=target, **values))

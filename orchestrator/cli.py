@@ -16,7 +16,17 @@ from orchestrator.demo import folder as demo_folder
 logger = logging.getLogger(__name__)
 
 # These need no database, bring their own, or manage the schema. Before any other, the database is prepared.
-_UNPREPARED = ("backup", "check", "demo", "flow check", "flow diff", "flow draw", "flow test", "spectacular", "token")
+_UNPREPARED = (
+    "backup",
+    "check",
+    "demo",
+    "flow check",
+    "flow diff",
+    "flow draw",
+    "flow test",
+    "spectacular",
+    "token",
+)
 _SCHEMA = ("dbshell", "makemigrations", "migrate", "showmigrations", "sqlmigrate")
 _LONG_RUNNING = ("serve", "worker")
 _THROWAWAY = {"DATABASE_URL": "sqlite:///:memory:", "WAYPOST_INTEGRATIONS": "", "WORKER_ENABLED": "true"}

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Callable
-from http import HTTPStatus
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.template.response import SimpleTemplateResponse
 from django.urls import resolve
 
 from messaging.ids import new_id
+from messaging.refusals import Malformed, TooLarge
 from orchestrator import logs
+from orchestrator.api import problems
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
@@ -45,7 +46,7 @@ def check_host(get_response: Handler) -> Handler:
                 request.get_host()
             except DisallowedHost:
                 detail = "This server does not answer to that host name. Add it to WAYPOST_ALLOWED_HOSTS."
-                return _refusal(HTTPStatus.BAD_REQUEST, "BAD_REQUEST", detail)
+                return problems.respond(Malformed(detail))
         return get_response(request)
 
     return middleware
@@ -70,13 +71,7 @@ def limit_uploads(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         if int(request.META.get("CONTENT_LENGTH") or 0) > settings.MAX_BODY_BYTES:
             detail = f"The body is larger than the limit of {settings.MAX_BODY_BYTES >> 20} MiB."
-            return _refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "TOO_LARGE", detail)
+            return problems.respond(TooLarge(detail))
         return get_response(request)
 
     return middleware
-
-
-def _refusal(status: HTTPStatus, code: str, detail: str) -> HttpResponse:
-    problem = {"title": status.phrase, "status": status, "code": code, "detail": detail}
-    problem["correlationId"] = logs.correlation_id.get()
-    return JsonResponse(problem, status=status, content_type="application/problem+json")

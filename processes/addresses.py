@@ -40,7 +40,7 @@ def fits(message: Message, wait: Ear, data: Data) -> bool:
 def names_request(message: Message, request_id: UUID, data: Data) -> bool:
     """Whether a request is within the throw's `requestId` and `where`."""
     return message.request_id in (None, request_id) and all(
-        same(value_at(data, path), value) for path, value in message.where.items()
+        codec.same(value_at(data, path), value) for path, value in message.where.items()
     )
 
 
@@ -89,8 +89,3 @@ def value_at(data: Json, path: str) -> Json:
         else:
             return ABSENT
     return data
-
-
-def same(found: Json, wanted: Json) -> bool:
-    """Not `==`, for which 1 is true."""
-    return found is not ABSENT and codec.canonical(found) == codec.canonical(wanted)

@@ -32,7 +32,7 @@ def vet(request: Request, step: Advance, known: codec.Data | None = None) -> dic
         for child in step.children:
             codec.checked(child.data, f"The data for {child.flow}")
         for command in step.commands:
-            codec.checked({"input": command.input}, f"The input of {command.integration}")
+            codec.checked_value(command.input, f"The input of {command.integration}")
     except Refusal as refusal:
         raise StepError(refusal.code, refusal.message) from None
     if step.commands:
@@ -115,6 +115,13 @@ def tell_parent(changes: Changes, child: Request, actor: Actor, **columns: Any) 
         changes.post(child.parent_id, child.scope, Cause.CHILD, **columns)
 
 
+def abandon_children(changes: Changes, parent: Request, actor: Actor, **filters: object) -> None:
+    """Have live children cancelled. Each learns of it through its mailbox, so none is locked."""
+    changes.flush()
+    for child in Request.objects.active().filter(parent=parent.id, **filters).values_list("id", flat=True):
+        changes.post(child, parent.scope, CANCEL, correlation_id=actor.correlation_id)
+
+
 def _close(changes: Changes, case: Case, step: Advance, actor: Actor) -> None:
     abandoned = []
     for wait in case.close(step.closed):
@@ -122,10 +129,7 @@ def _close(changes: Changes, case: Case, step: Advance, actor: Actor) -> None:
         if wait.kind == WaitKind.CHILD:
             abandoned.append(wait.number)
     if abandoned:
-        changes.flush()
-        children = Request.objects.active().filter(parent=case.request.id, parent_wait__in=abandoned)
-        for child in children.values_list("id", flat=True):
-            changes.post(child, case.request.scope, CANCEL, correlation_id=actor.correlation_id)
+        abandon_children(changes, case.request, actor, parent_wait__in=abandoned)
 
 
 def _open(changes: Changes, case: Case, opened: Opened, actor: Actor) -> None:

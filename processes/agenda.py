@@ -40,9 +40,8 @@ class Agenda:
     def _query(self) -> tuple[str, Sequence[Any]]:
         """Compiled once: that takes the ORM many times longer than the database takes to answer."""
         parts = [_first(duty).query.sql_with_params() for duty in self.duties]
-        return "SELECT " + ", ".join(f"({sql})" for sql, _ in parts), [
-            p for _, params in parts for p in params
-        ]
+        columns = ", ".join(f"({sql})" for sql, _ in parts)
+        return f"SELECT {columns}", [value for _, values in parts for value in values]
 
 
 def _first(duty: Duty) -> QuerySet[Any]:

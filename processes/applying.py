@@ -197,7 +197,7 @@ def _candidates(case: Case, nodes: Collection[str], preferred: int | None) -> It
 def _call(changes: Changes, case: Case, execution: Execution, actor: Actor, action: Call) -> None:
     advancing.require_integrations([action.integration])
     try:
-        body = codec.checked({"input": action.input}, f"The input of {action.integration}")["input"]
+        body = codec.checked_value(action.input, f"The input of {action.integration}")
     except Refusal as refusal:
         raise StepError(refusal.code, refusal.message) from None
     execution.run()
@@ -215,7 +215,7 @@ def _call_again(call_id: UUID, action: Call, body: codec.Json) -> bool:
     dead = OutboxMessage.objects.filter(pk=call_id, status=OutboxMessage.Status.DEAD_LETTER)
     if not (call := dead.select_for_update(no_key=True).first()):
         return False
-    same = call.action == action.action and codec.canonical(call.body) == codec.canonical(body)
+    same = call.action == action.action and codec.same(call.body, body)
     (outbox.retry if same else outbox.discard)(call)
     return same
 

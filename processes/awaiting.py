@@ -1,7 +1,6 @@
 """Waiting, outside any transaction, for what a caller set off."""
 
 import time
-from collections.abc import Callable, Iterator
 
 from django.conf import settings
 
@@ -9,16 +8,8 @@ from messaging.models import Message
 from processes import cases, matching, receipts, work
 from processes.accepting import Accepted
 from processes.models import Execution
-from processes.models.executions import IN_DOUBT, PENDING
+from processes.models.executions import IN_DOUBT
 from processes.polling import LONGEST_WAIT, polls
-
-
-def turns(seconds: float) -> Iterator[None]:
-    """Yields at once, and then without a pause until the time is up."""
-    deadline = time.monotonic() + seconds
-    yield
-    while time.monotonic() < deadline:
-        yield
 
 
 def event(accepted: Accepted, seconds: float) -> Accepted:
@@ -37,19 +28,11 @@ def receipt(message: Message, seconds: float) -> receipts.Receipt:
     """Apply the deliveries here, beside any worker, and give the receipt once none is pending."""
     deadline = time.monotonic() + min(seconds, LONGEST_WAIT)
     if settings.WORKER_ENABLED:
-        _deliver(message, lambda: time.monotonic() < deadline)
+        if message.kept_until and not message.heard:
+            matching.match()
+        work.apply_pending(Execution.objects.standing().filter(message=message), deadline - time.monotonic())
     for _ in polls(deadline - time.monotonic()):
         [current] = receipts.of([message])
         if not current.pending:
             break
     return current
-
-
-def _deliver(message: Message, in_time: Callable[[], bool]) -> None:
-    if message.kept_until and not message.heard:
-        matching.match()
-    pending = Execution.objects.standing().filter(message=message, status=PENDING).order_by("-id")
-    # The newest first, since workers take the oldest.
-    while requests := list(pending.values_list("request", flat=True)[: work.BATCH]):
-        if not work.apply_to(requests) or not in_time():
-            return

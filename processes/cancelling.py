@@ -2,12 +2,11 @@
 
 from messaging import lifecycles, outbox
 from messaging.models import OutboxMessage
-from processes import deliveries
+from processes import advancing, deliveries
 from processes.cases import Case
 from processes.changes import Changes
 from processes.engine.actors import Actor
 from processes.models import AuditEntry, Branch, Execution, Request
-from processes.models.executions import CANCEL
 
 
 def cancel(changes: Changes, case: Case, actor: Actor, reason: str) -> None:
@@ -29,9 +28,7 @@ def abandon(changes: Changes, case: Case, execution: Execution, actor: Actor) ->
     changes.progress(execution)
     if case.request.status == Request.Status.ACTIVE:
         cancel(changes, case, actor, "Its parent no longer waits for it.")
-        changes.flush()
-        for child in Request.objects.active().filter(parent=case.request.id).values_list("id", flat=True):
-            changes.post(child, case.request.scope, CANCEL, correlation_id=actor.correlation_id)
+        advancing.abandon_children(changes, case.request, actor)
 
 
 def withdraw(changes: Changes, case: Case, execution: Execution, reason: str) -> None:

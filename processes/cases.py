@@ -16,6 +16,8 @@ from processes.models import Branch, Execution, Request, Wait
 from processes.storage import backend
 from processes.storage.interface import Wanted
 
+WHOLE_MAILBOX = 2**31 - 1  # As a `depth`.
+
 _by_number = attrgetter("number")
 _in_turn = attrgetter("queued", "id")
 

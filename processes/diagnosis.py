@@ -13,7 +13,6 @@ from processes import addresses, matching, near_misses
 from processes.engine.actors import Actor
 from processes.engine.decisions import WaitKind
 from processes.models import Wait
-from processes.permissions import sees_everything
 
 
 class Verdict(StrEnum):
@@ -34,11 +33,11 @@ class Diagnosis(Struct, frozen=True):
 
 
 def waits(actor: Actor, *, stuck: bool = False) -> QuerySet[Wait]:
-    rows = Wait.objects.filter(scope=actor.scope)
+    rows = Wait.objects.visible_to(actor)
     if stuck:
         matching.match()  # So that a throw that was missed a moment ago already shows.
         rows = rows.stuck(timezone.now())
-    return rows if sees_everything(actor) else rows.filter(request__owner=actor.subject)
+    return rows
 
 
 def diagnose(waits: Sequence[Wait]) -> list[Diagnosis | None]:

@@ -12,7 +12,7 @@ from django.conf import settings
 from messaging import codec
 from messaging.ids import new_id
 from messaging.models import Message
-from messaging.refusals import Conflict, Invalid, NotFound
+from messaging.refusals import Conflict, NotFound
 from processes import (
     accepting,
     applying,
@@ -29,10 +29,8 @@ from processes.cases import Case
 from processes.changes import Changes
 from processes.engine.actors import Actor, Role
 from processes.models import Execution, Wait
-from processes.polling import polls
+from processes.polling import polls, turns
 from processes.transactions import transact
-
-_WHOLE_MAILBOX = 2**31 - 1
 
 
 class Place(NamedTuple):
@@ -73,7 +71,7 @@ def deliver(actor: Actor, place: Place, kind: Message.Kind, name: str, data: cod
 
 
 def _caught_up(changes: Changes, actor: Actor, request_id: UUID) -> Case:
-    case = cases.read([request_id], lock=True, depth=_WHOLE_MAILBOX, scope=actor.scope).get(request_id)
+    case = cases.read([request_id], lock=True, depth=cases.WHOLE_MAILBOX, scope=actor.scope).get(request_id)
     if case is None:
         raise NotFound("There is no such request.")
     if settings.WORKER_ENABLED:
@@ -83,7 +81,7 @@ def _caught_up(changes: Changes, actor: Actor, request_id: UUID) -> Case:
 
 def _hear(changes: Changes, case: Case, wait: Wait, message: Message) -> Delivery:
     if violations := case.version.graph.violations(message.name, message.data):
-        raise Invalid(f"The data does not fit the declaration of {message.name}.", errors=list(violations))
+        raise outcomes.misfit(message.name, violations)
     message.heard = True
     message.save(force_insert=True)
     case.receive(execution := deliveries.post(changes, message, wait.request_id, wait.number))
@@ -99,7 +97,8 @@ def _hear(changes: Changes, case: Case, wait: Wait, message: Message) -> Deliver
 def complete(actor: Actor, task: Wait, data: codec.Data, patience: float) -> accepting.Accepted:
     """`patience` is how long to wait for a worker, where this process may not apply the mailbox itself."""
     event = accepting.NewEvent(task.request_id, task.node, str(new_id()), None, data, wait=task.number)
-    for _ in awaiting.turns(settling.LONGEST) if settings.WORKER_ENABLED else polls(patience):
+    tries = turns(settling.LONGEST) if settings.WORKER_ENABLED else polls(patience)
+    for _ in tries:
         [result] = accepting.accept(actor, [event], apply=True)
         if not (isinstance(result, Conflict) and result.code == "REQUEST_BUSY"):
             break

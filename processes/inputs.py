@@ -1,10 +1,12 @@
 """Checks on the plain values that callers hand to use cases."""
 
 import re
+from datetime import timedelta
 
 from messaging import codec
 from messaging.refusals import Malformed, TooLarge
 from processes.engine.decisions import MAX_NAME_LENGTH
+from processes.engine.schedules import parse_duration
 
 MAX_BATCH = 1000
 MAX_REASON = 2000
@@ -27,6 +29,13 @@ def optional_text(value: object, name: str) -> str | None:
 
 def reason(value: object) -> str:
     return text(value, "reason", MAX_REASON)
+
+
+def duration(value: str, name: str) -> timedelta:
+    try:
+        return parse_duration(value)
+    except ValueError as error:
+        raise Malformed(f"`{name}`: {error}") from None
 
 
 def batch(size: int) -> None:

@@ -25,7 +25,7 @@ def find(waits: Sequence[Wait]) -> dict[UUID, Message]:
         wait.id: message
         for wait in waits
         for message in reversed(near[wait.id])
-        if message.id not in foreign or message.key == wait.key is not None
+        if message.id not in foreign or (wait.key is not None and message.key == wait.key)
     }
 
 

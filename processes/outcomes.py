@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from messaging.refusals import Conflict, Forbidden, Invalid, Refusal, TooLarge
 from processes import inputs
-from processes.engine.errors import StepError
+from processes.engine.errors import StepError, Violation
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -46,6 +46,10 @@ def refusal(error: StepError, **evidence: object) -> Refusal:
     if error.violations:
         evidence["errors"] = list(error.violations)
     return _REFUSALS.get(error.code, Invalid)(error.message, code=error.code, **evidence)
+
+
+def misfit(name: str, violations: Iterable[Violation]) -> Invalid:
+    return Invalid(f"The data does not fit the declaration of {name}.", errors=list(violations))
 
 
 def key_reused() -> Conflict:

@@ -15,3 +15,11 @@ def polls(seconds: float) -> Iterator[None]:
         time.sleep(min(pause, left))
         pause = min(pause * 1.5, _LONGEST_PAUSE)
         yield
+
+
+def turns(seconds: float) -> Iterator[None]:
+    """As `polls`, but without pauses: for a caller who does the work itself."""
+    deadline = time.monotonic() + seconds
+    yield
+    while time.monotonic() < deadline:
+        yield

@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from messaging import codec
 from messaging.models import Message
-from messaging.refusals import Conflict, Invalid, Malformed, Refusal
+from messaging.refusals import Conflict, Malformed, Refusal
 from processes import graphs, inputs, outcomes, permissions, throwing
 from processes.changes import Changes
 from processes.engine.actors import Actor, Role
@@ -97,7 +97,7 @@ def _require_readable(message: Message, receivers: Receivers) -> None:
     flows = {each.flow_id for each in receivers.waiting} | {each.flow_id for each in receivers.openings}
     verdicts = [graphs.version(flow).graph.violations(message.name, message.data) for flow in sorted(flows)]
     if verdicts and all(verdicts):
-        raise Invalid(f"The data does not fit the declaration of {message.name}.", errors=list(verdicts[0]))
+        raise outcomes.misfit(message.name, verdicts[0])
 
 
 def _refusal(message: Message, receivers: Receivers) -> Conflict:

@@ -3,20 +3,18 @@
 import logging
 from datetime import datetime, timedelta
 from functools import lru_cache
-from uuid import UUID
 
 from django.conf import settings
 from django.db import Error
 
 from messaging.ids import first_id_at
-from processes import awaiting, work
+from processes import work
 from processes.cases import Case
 from processes.engine.actors import Actor
 from processes.engine.graph import Graph
 from processes.engine.nodes import Broadcast, CallActivity, EndEvent, Task, ThrowEvent
 from processes.engine.stimuli import Cause
 from processes.models import Execution
-from processes.models.executions import PENDING
 
 logger = logging.getLogger(__name__)
 
@@ -37,25 +35,12 @@ def settle(actor: Actor, since: datetime) -> None:
     if not settings.WORKER_ENABLED:
         return
     set_off = Execution.objects.filter(
-        status=PENDING,
         id__gte=first_id_at(since - _CLOCK_SKEW),
         scope=actor.scope,
         correlation_id=actor.correlation_id,
     ).exclude(cause=Cause.ASYNC)
-    blocked: set[UUID] = set()  # Behind an action, which can take days.
-    earlier: list[tuple[UUID, UUID]] = []
     try:
-        for _ in awaiting.turns(LONGEST):
-            # The newest first, since workers take the oldest.
-            pending = list(
-                set_off.exclude(id__in=blocked).order_by("-id").values_list("id", "request")[: work.BATCH]
-            )
-            if not pending:
-                return
-            if pending == earlier:
-                blocked.update(execution for execution, _ in pending)
-            else:
-                earlier = [] if work.apply_to([request for _, request in pending]) else pending
+        work.apply_pending(set_off, LONGEST)
     except Error:
         logger.warning("What a call set off is left to the workers", exc_info=True)
 

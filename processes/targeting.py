@@ -78,7 +78,7 @@ def _read(waits: QuerySet[Wait], message: Message, limit: int) -> list[Wait]:
 
 
 def _by_address(message: Message, waits: Sequence[Wait]) -> _Choice:
-    by = [KEY] * (message.key is not None) + [Trait(path) for path in message.where]
+    by = ([] if message.key is None else [KEY]) + [Trait(path) for path in message.where]
     fitting = [wait for wait in waits if addresses.fits(message, wait, wait.request.data)]
     if not message.to_all and message.heard:
         return _Choice(by, [], "It was for one request, and one has heard it. Nothing is preselected.")

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import partial
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from messaging.models import Message, OutboxMessage
@@ -14,6 +15,7 @@ from processes.agenda import Agenda, Duty
 from processes.changes import Changes
 from processes.models import Execution, Operation, Wait
 from processes.models.executions import PENDING
+from processes.polling import turns
 from processes.storage import backend
 from processes.transactions import transact
 
@@ -36,7 +38,22 @@ def apply() -> int:
     return sum(_apply_alone(request_id) for request_id in set(claimed))
 
 
-def apply_to(request_ids: Collection[UUID]) -> int:
+def apply_pending(executions: QuerySet[Execution], seconds: float) -> None:
+    """Apply those of these that can run, beside any worker, until none is left or the time is up."""
+    # The newest first, since workers take the oldest.
+    pending = executions.filter(status=PENDING).order_by("-id").values_list("id", "request")
+    blocked: set[UUID] = set()  # Behind an action, which can take days.
+    fruitless: list[tuple[UUID, UUID]] = []
+    for _ in turns(seconds):
+        if not (batch := list(pending.exclude(id__in=blocked)[:BATCH])):
+            return
+        if batch == fruitless:
+            blocked.update(execution for execution, _ in batch)
+        else:
+            fruitless = [] if _apply_to([request for _, request in batch]) else batch
+
+
+def _apply_to(request_ids: Collection[UUID]) -> int:
     """Apply an execution of a request for each time that it is named, waiting for any worker that has it."""
     return transact(lambda changes: _run(changes, request_ids))
 

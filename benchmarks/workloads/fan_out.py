@@ -18,7 +18,7 @@ _FLAT = 0.8  # The rate at the large size, as a share of that at the small one.
 
 
 def run(bench: Bench) -> Iterator[Result]:
-    """One signal to 1,000 and to 10,000 waiting requests, until all have ended"""
+    """How long one signal takes to end 1,000 waiting requests, and 10,000"""
     small = max(bench.size(10_000, quick=2000) // 10, PROCESSES) // PROCESSES * PROCESSES
     sizes = [small, 10 * small]
     slow = sizes if bench.peers else sizes[:1]

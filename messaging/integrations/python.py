@@ -55,7 +55,7 @@ class PythonConnector(Connector):
         if isinstance(outcome, Failure) and not isinstance(outcome.retry_after, timedelta | None):
             return Unreadable("The integration returned a `retry_after` that is not a timedelta.")
         try:
-            reply = codec.checked({"reply": outcome.reply}, "The reply")["reply"]
+            reply = codec.checked_value(outcome.reply, "The reply")
         except Refusal as refusal:
             return Unreadable(f"The integration's reply cannot be stored. {refusal.message}")
         return replace(

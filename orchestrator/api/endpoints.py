@@ -105,4 +105,9 @@ def authenticate(request: HttpRequest) -> Actor:
     scheme, _, token = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
     if scheme.lower() != "bearer":
         raise tokens.Unauthenticated("This call needs a token, in the header Authorization: Bearer <token>.")
+    return bearer_of(token)
+
+
+def bearer_of(token: str) -> Actor:
+    """Whom the token stands for, with the correlation id of this call."""
     return msgspec.structs.replace(tokens.verify(token.strip()), correlation_id=logs.correlation_id.get())

@@ -19,6 +19,7 @@ from messaging import codec
 from messaging.refusals import Conflict, Forbidden, Malformed, NotFound, Refusal, TooLarge
 from orchestrator import logs, tokens
 from orchestrator.api import bodies
+from orchestrator.api.endpoints import bearer_of
 from orchestrator.api.problems import MethodNotAllowed, UnsupportedMediaType
 from processes.engine.actors import Actor
 from processes.storage import backend
@@ -120,7 +121,7 @@ def _authenticate(request: HttpRequest) -> Actor:
             raise tokens.Unauthenticated("The Basic credentials cannot be read.") from None
     elif scheme.lower() != "bearer":
         raise tokens.Unauthenticated("Send a token as Bearer, or as the password of HTTP Basic.")
-    return msgspec.structs.replace(tokens.verify(token.strip()), correlation_id=logs.correlation_id.get())
+    return bearer_of(token)
 
 
 def _failure(error: Exception) -> HttpResponse:

@@ -4,9 +4,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from uuid import UUID
 
-from messaging.refusals import Malformed
-from processes import graphs
-from processes.engine.schedules import parse_duration
+from processes import graphs, inputs
 
 NOTHING = UUID(int=0)  # No row has this id.
 
@@ -38,7 +36,4 @@ def timestamp(moment: datetime | None) -> str | None:
 
 def read_duration(value: object, name: str) -> timedelta:
     """ISO 8601, or seconds, which is how some Java clients write it."""
-    try:
-        return parse_duration(f"PT{value}S" if isinstance(value, int | Decimal) else str(value))
-    except ValueError as error:
-        raise Malformed(f"`{name}`: {error}") from None
+    return inputs.duration(f"PT{value}S" if isinstance(value, int | Decimal) else str(value), name)

@@ -49,7 +49,7 @@ def _start(stage: Stage, step: steps.Start) -> None:
     actor = _actor(step)
     if flow_id := Flow.objects.published().filter(key=step.process).values_list("pk", flat=True).first():
         graph = graphs.version(flow_id).graph
-        actor = _actor(step, graph.start_roles or (), graph.start_users)
+        actor = _actor(step, graph.start_roles or ())
     stage.name(step.alias, api.start(actor, step.process, step.variables, business_key=step.key).request.id)
 
 

@@ -20,7 +20,7 @@ class Node(Struct, frozen=True, kw_only=True):
 
 
 class Edge(Struct, frozen=True, kw_only=True):
-    """A way from one node to another. Ids are unique in a graph; a reader makes up those a file leaves out."""
+    """A way between two nodes. Ids are unique in a graph; a reader makes up those that a file leaves out."""
 
     id: str
     source: str

@@ -13,6 +13,11 @@ class Violation(Struct, frozen=True):
     message: str
 
 
+def summary(violations: Sequence[Violation]) -> str:
+    """The first few, for a message."""
+    return " ".join(f"{each.path}: {each.message}" for each in violations[:3])
+
+
 class StepError(Exception):
     """The flow cannot go on from here with this data. Nothing has changed."""
 

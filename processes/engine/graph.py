@@ -60,7 +60,6 @@ class Graph:
     context: Schema | None = None  # What the data must always satisfy, as a whole.
     events: Mapping[str, Schema] = field(default_factory=dict)  # Declared events, messages and signals.
     start_roles: frozenset[str] | None = None  # None admits anyone.
-    start_users: frozenset[str] = frozenset()  # Admitted besides those with one of `start_roles`.
     start_schema: Schema | None = None  # What a creator may send, before the defaults are filled in.
     unique_business_key: bool = False
     spec_version: str = ""
@@ -222,7 +221,7 @@ class Graph:
         return [
             event
             for event, transitions in self.offers[node].items()
-            if any(each.roles is None or not each.roles.isdisjoint(actor.roles) for each in transitions)
+            if any(each.allows(actor.roles) for each in transitions)
         ]
 
     def schema_of(self, name: str) -> Schema | None:

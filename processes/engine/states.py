@@ -1,6 +1,6 @@
 """The nodes and edges of a state machine: a graph with one token."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import timedelta
 
 from msgspec import Struct
@@ -40,6 +40,9 @@ class Transition(Edge, frozen=True, kw_only=True):
     updates: Mapping[str, Expression] = {}
     actions: Sequence[Action] = ()
     emits: Sequence[Emit] = ()
+
+    def allows(self, roles: Collection[str]) -> bool:
+        return self.roles is None or not self.roles.isdisjoint(roles)
 
 
 class Exit(Struct, frozen=True):

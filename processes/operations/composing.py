@@ -6,7 +6,6 @@ from uuid import UUID
 
 from messaging import codec
 from messaging.models import Message
-from messaging.refusals import Invalid
 from processes import graphs, inputs, outcomes, throwing
 from processes.changes import Changes
 from processes.engine.actors import Actor
@@ -38,9 +37,8 @@ def compose(
             message = throwing.compose(
                 actor, changes.now, timedelta(), to_all=True, expect=len(to), **throw, **once
             )
-            message.address = codec.fingerprint(
-                message.id
-            )  # No wait is there, so no other request misses it.
+            # No wait is at this address, so no other request misses it.
+            message.address = codec.fingerprint(message.id)
             message.save(force_insert=True)
         elif message.fingerprint != fingerprint:
             raise outcomes.key_reused()
@@ -53,4 +51,4 @@ def compose(
 def _require_readable(actor: Actor, name: str, data: codec.Data, to: Sequence[UUID]) -> None:
     for flow in set(Request.objects.filter(scope=actor.scope, pk__in=to).values_list("flow", flat=True)):
         if violations := graphs.version(flow).graph.violations(name, data):
-            raise Invalid(f"The data does not fit the declaration of {name}.", errors=list(violations))
+            raise outcomes.misfit(name, violations)

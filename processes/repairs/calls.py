@@ -32,7 +32,7 @@ def reconcile_call(
         return
 
     def settle(locked: OutboxMessage) -> None:
-        outbox.reconcile(locked, happened=happened, result=codec.checked({"": result}, "`result`")[""])
+        outbox.reconcile(locked, happened=happened, result=codec.checked_value(result, "`result`"))
         if locked.action and not happened:
             outbox.discard(locked)  # Its execution was cancelled, so nothing wants it any more.
 

@@ -18,6 +18,8 @@ from processes.models import AuditEntry, Execution, Request
 from processes.models.executions import CANCEL, DELIVERIES, FAILED, PENDING
 from processes.repairs.mandate import repair
 
+SENT_AGAIN = "SENT_AGAIN"
+
 
 class Locked:
     """Executions, read after their requests were locked."""
@@ -91,7 +93,7 @@ def _send_again(
     call.dedupe_key, call.wait = refused.dedupe_key, refused.wait
     _revise(changes, case, execution, AuditEntry.Type.EXECUTION_RETRIED, actor, reason, call=str(call.id))
     changes.calls.append(call)
-    sent = StepError("SENT_AGAIN", f"The command was sent again, as the call {call.id}.")
+    sent = StepError(SENT_AGAIN, f"The command was sent again, as the call {call.id}.")
     execution.cancel(applying.describe(sent), changes.now)
     changes.progress(execution)
     return execution
@@ -118,7 +120,7 @@ def reconcile(
         _revise(
             changes, case, execution, AuditEntry.Type.EXECUTION_RECONCILED, actor, reason, happened=happened
         )
-        outbox.reconcile(call, happened=happened, result=codec.checked({"": result}, "`result`")[""])
+        outbox.reconcile(call, happened=happened, result=codec.checked_value(result, "`result`"))
         execution.run()
         changes.progress(execution)
         changes.leaves_work = True

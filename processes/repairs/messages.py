@@ -45,11 +45,11 @@ def send_again(actor: Actor, message_id: UUID, reason: str, *, name: str, key: s
             name,
             None,
             old.data,
-            key,
-            old.request_id,
-            old.where,
-            old.to_all,
-            old.expect,
+            key=key,
+            request_id=old.request_id,
+            where=old.where,
+            all=old.to_all,
+            expect=old.expect,
         )
         sender = structs.replace(actor, roles=[*actor.roles, Role.SEND])
         new = outcomes.only(sending.send(sender, [throw]))

@@ -15,14 +15,12 @@ from processes.models import AuditEntry, Execution, Request
 from processes.models.executions import FAILED
 from processes.repairs.mandate import repair
 
-_WHOLE_MAILBOX = 2**31 - 1
-
 
 def cancel(actor: Actor, request_id: UUID, reason: str, *, revision: int | None = None) -> Case:
     """Cancel a request with all its descendants."""
 
     def work(changes: Changes) -> Case:
-        generation = cases.read([request_id], lock=True, depth=_WHOLE_MAILBOX, scope=actor.scope)
+        generation = cases.read([request_id], lock=True, depth=cases.WHOLE_MAILBOX, scope=actor.scope)
         case = cases.visible(actor, generation, request_id)
         accepting.require_revision(case, revision)
         lifecycles.require(case.request, Request.cancel)
@@ -32,7 +30,7 @@ def cancel(actor: Actor, request_id: UUID, reason: str, *, revision: int | None 
             for member in generation.values():
                 _cancel(changes, member, actor, reason)
             children = Request.objects.active().filter(parent__in=generation).values_list("id", flat=True)
-            generation = cases.read(list(children), lock=True, depth=_WHOLE_MAILBOX)
+            generation = cases.read(list(children), lock=True, depth=cases.WHOLE_MAILBOX)
         return case
 
     return repair(actor, reason, work)
@@ -86,10 +84,8 @@ def _correct(
 
 
 def _differences(old: codec.Data, new: codec.Data) -> set[str]:
-    both = old.keys() & new.keys()
-    return (old.keys() ^ new.keys()) | {
-        key for key in both if codec.canonical(old[key]) != codec.canonical(new[key])
-    }
+    changed = {key for key in old.keys() & new.keys() if not codec.same(old[key], new[key])}
+    return changed | (old.keys() ^ new.keys())
 
 
 def _match_again(changes: Changes, case: Case) -> None:

@@ -107,7 +107,7 @@ def tune() -> None:
 
 
 def _data_equals(data: str, path: str, value: str) -> bool:
-    return addresses.same(addresses.value_at(codec.decode(data), path), codec.decode(value))
+    return codec.same(addresses.value_at(codec.decode(data), path), codec.decode(value))
 
 
 def protect() -> None:

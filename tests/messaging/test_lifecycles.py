@@ -1,4 +1,5 @@
 import pytest
+from django.db import transaction
 from django_fsm import TransitionNotAllowed
 
 from messaging import lifecycles, outbox
@@ -22,15 +23,23 @@ def test_a_status_cannot_be_assigned():
         draft().status = "DELIVERED"
 
 
+@transaction.atomic
+def discard_all():
+    calls = list(OutboxMessage.objects.select_for_update().order_by("id"))
+    for call in calls:
+        call.discard()
+    OutboxMessage.objects.save_all(calls)
+
+
 def test_a_batch_moves_together(db):
     calls = enqueue(), enqueue()
-    assert lifecycles.move_all(OutboxMessage.objects.all(), OutboxMessage.discard, turn=None) == 2
+    discard_all()
     assert statuses(*calls) == ["DISCARDED", "DISCARDED"]
 
 
 def test_one_row_that_may_not_move_stops_its_batch(db):
     calls = enqueue(), enqueue()
     repair(outbox.discard, calls[1])
-    with pytest.raises(TransitionNotAllowed, match="from DISCARDED"):
-        lifecycles.move_all(OutboxMessage.objects.all(), OutboxMessage.discard, turn=None)
+    with pytest.raises(TransitionNotAllowed, match="from state 'DISCARDED'"):
+        discard_all()
     assert statuses(*calls) == ["PENDING", "DISCARDED"]

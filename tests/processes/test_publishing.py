@@ -2,10 +2,10 @@ import pytest
 from django.db import IntegrityError, transaction
 from django_fsm import TransitionNotAllowed
 
-from messaging import lifecycles
 from messaging.refusals import Refusal
 from processes import api, publishing
 from processes.models import AuditEntry, Execution, Flow, Request
+from processes.transactions import transact
 from tests.flows import CLAIM, DEPLOYER, OPERATOR, OWNER, publish, submit
 from tests.threads import at_once
 
@@ -92,7 +92,7 @@ def test_the_database_keeps_versions_and_the_audit_as_they_are(claim, tamper):
     ("model", "illegal", "arguments"),
     [(Flow, "publish", [None]), (Request, "complete", []), (Execution, "retry", [])],
 )
-def test_an_illegal_transition_fails_on_the_model_and_in_a_batch_write(claim, model, illegal, arguments):
+def test_an_illegal_transition_fails_on_the_model(claim, model, illegal, arguments):
     submit(claim, "Submit", wait=0)
     api.repairs.cancel(OPERATOR, claim.request.id, "Withdrawn")
     row = model.objects.get()
@@ -101,6 +101,30 @@ def test_an_illegal_transition_fails_on_the_model_and_in_a_batch_write(claim, mo
         getattr(row, illegal)(*arguments)
     with pytest.raises(AttributeError):
         row.status = "ACTIVE"
-    with pytest.raises(TransitionNotAllowed):
-        lifecycles.move_all(model.objects.all(), getattr(model, illegal))
     assert model.objects.get().status == row.status
+
+
+def test_a_batch_write_makes_its_legal_transitions_and_no_other(claim):
+    succeeded = submit(claim, "Divide", {"by": 1}, wait=0).execution
+    failed = submit(claim, "Divide", {"by": 0}, wait=0).execution
+
+    refusal, _ = api.repairs.retry_all(OPERATOR, [succeeded.id, failed.id], "Try both")
+
+    assert refusal.code == "ILLEGAL_TRANSITION"
+    assert dict(Execution.objects.values_list("id", "status")) == {
+        succeeded.id: "SUCCEEDED",
+        failed.id: "PENDING",
+    }
+
+
+def test_an_illegal_transition_undoes_the_whole_transaction(claim):
+    def complete_twice(changes):
+        request = Request.objects.get()
+        request.complete()
+        changes.update(request, "status")
+        changes.flush()
+        request.complete()
+
+    with pytest.raises(TransitionNotAllowed):
+        transact(complete_twice)
+    assert Request.objects.get().status == "ACTIVE"

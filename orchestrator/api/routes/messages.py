@@ -1,6 +1,6 @@
 """Messages and signals: sending them, their receipts, and re-delivery."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Annotated
 from uuid import UUID
 
@@ -9,7 +9,6 @@ from msgspec import UNSET, Meta, UnsetType
 
 from messaging.codec import Data
 from messaging.models import Message
-from messaging.refusals import Malformed
 from orchestrator.api import patience
 from orchestrator.api.endpoints import Endpoint, operation
 from orchestrator.api.headers import Key, OptionalKey, Patience
@@ -18,7 +17,6 @@ from orchestrator.api.routes.executions import ReasonBody
 from orchestrator.api.shapes import Answer, Body, Name, respond
 from processes import api, awaiting, inputs, operations, outcomes, receipts, repairs, sending
 from processes.engine.actors import Actor
-from processes.engine.schedules import parse_duration
 from processes.receipts import Receipt
 
 
@@ -33,6 +31,20 @@ class ThrowBody(Body):
     all: Annotated[bool, Meta(description="Let a message reach every request that matches.")] = False
     expect: Annotated[int, Meta(ge=1, description="How many deliveries make it safe to ack.")] | None = None
     ttl: Annotated[str, Meta(description="How long it is kept.", examples=["PT1H"])] | None = None
+
+    def command(self, kind: Message.Kind, idempotency_key: str) -> sending.NewThrow:
+        return sending.NewThrow(
+            kind,
+            self.name,
+            idempotency_key,
+            self.data,
+            key=None if self.key is None else str(self.key),
+            request_id=self.request_id,
+            where=self.where,
+            all=self.all,
+            expect=self.expect,
+            ttl=None if self.ttl is None else inputs.duration(self.ttl, "ttl"),
+        )
 
 
 class ReceiptAnswer(Answer):
@@ -114,22 +126,13 @@ class Signals(Endpoint):
 
 
 def _send(actor: Actor, kind: Message.Kind, key: str, wait: float | None, body: ThrowBody) -> HttpResponse:
-    address = (None if body.key is None else str(body.key), body.request_id, body.where, body.all)
-    throw = sending.NewThrow(kind, body.name, key, body.data, *address, body.expect, _duration(body.ttl))
-    message = outcomes.only(sending.send(actor, [throw]))
+    message = outcomes.only(sending.send(actor, [body.command(kind, key)]))
     headers = {"Location": f"/api/v1/messages/{message.id}"}
     if wait is None:
         return respond(_show(receipts.of([message])[0]), 202, headers)
     with patience.granted(wait) as seconds:
         receipt = awaiting.receipt(message, seconds)
     return respond(_show(receipt), 202 if receipt.pending or receipt.safe_to_ack is False else 200, headers)
-
-
-def _duration(ttl: str | None) -> timedelta | None:
-    try:
-        return None if ttl is None else parse_duration(ttl)
-    except ValueError as error:
-        raise Malformed(f"`ttl`: {error}") from None
 
 
 class OneMessage(Endpoint):

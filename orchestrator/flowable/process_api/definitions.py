@@ -49,10 +49,8 @@ def _show_all(call: Call, flows: Sequence[Flow]) -> list[Data]:
 
 
 def _show(call: Call, flow: Flow, deployment_id: UUID | None) -> Data:
-    graph, deployment = (
-        graphs.version(flow.id).graph,
-        links.to(call, "deployment", links.DEPLOYMENTS, deployment_id),
-    )
+    graph = graphs.version(flow.id).graph
+    deployment = links.to(call, "deployment", links.DEPLOYMENTS, deployment_id)
     return {
         **links.own(call, links.DEFINITIONS, values.definition_id(flow.id)),
         **deployment,

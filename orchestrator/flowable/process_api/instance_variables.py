@@ -11,8 +11,9 @@ from orchestrator.flowable import variables
 from orchestrator.flowable.endpoints import Call, answer, shaped
 from orchestrator.flowable.process_api import instances, reading, steps
 from orchestrator.flowable.variables import Variable
-from processes import awaiting, permissions, repairs, settling
+from processes import permissions, repairs, settling
 from processes.engine.actors import Role
+from processes.polling import turns
 
 _REASON = "Variables were set through the process API."
 
@@ -81,7 +82,7 @@ def _one(name: str, data: Data) -> Data:
 def _change(call: Call, id: str, change: Callable[[Data], Data]) -> None:
     """If the request moves between the reading and the writing, the change is worked out again."""
     permissions.require(call.actor, Role.OPERATE)
-    for _ in awaiting.turns(settling.LONGEST):
+    for _ in turns(settling.LONGEST):
         request = instances.find(instances.live(call), id)
         try:
             with steps.faults():

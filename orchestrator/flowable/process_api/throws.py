@@ -48,10 +48,8 @@ def deliver(call: Call, id: str) -> Data | HttpResponse | None:
     if execution := delivery.execution:
         if not execution.finished:
             with patience.granted(settling.LONGEST) as seconds:
-                execution, successor = (
-                    awaiting.event(Accepted(execution, delivery.case), seconds).execution,
-                    None,
-                )
+                execution = awaiting.event(Accepted(execution, delivery.case), seconds).execution
+            successor = None
         steps.require_no_failure(execution)
         if not execution.finished:
             return steps.accepted()

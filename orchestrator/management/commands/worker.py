@@ -17,7 +17,7 @@ class Command(BaseCommand):
             raise CommandError("WORKER_ENABLED is false here.")
         worker = Worker()
         for number in (signal.SIGTERM, signal.SIGINT):
-            # From another thread: the handler may have interrupted this one inside the events that `stop` sets.
+            # From another thread: the signal may have interrupted this one inside an event that `stop` sets.
             signal.signal(number, lambda *_: threading.Thread(target=worker.stop).start())
         worker.listen()
         worker.run()

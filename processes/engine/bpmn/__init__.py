@@ -35,7 +35,7 @@ def _read(definitions: Element, processes: list[Element]) -> list[Graph]:
     by_id: dict[str, Element] = {}
     for process in processes:
         if (first := by_id.setdefault(process.id, process)) is not process:
-            process.error("WP-DUPLICATE", f"Its id is also used on line {first.line}. Rename one.")
+            process.repeats(first)
     return [read_process(process, declared, diagram) for process in by_id.values()]
 
 

@@ -30,7 +30,7 @@ class Declarations:
         for element in definitions.all("message", "signal", "error"):
             first = self._elements.setdefault((element.tag, element.id), element)
             if first is not element and element.id:
-                element.error("WP-DUPLICATE", f"Its id is also used on line {first.line}. Rename one.")
+                element.repeats(first)
 
     def listener(self, kind: WaitKind, event: Element, definition: Element, name: str = "") -> Listener:
         """What `event` waits for. `name` serves if `definition` refers to nothing."""

@@ -82,6 +82,9 @@ class Element:
     def warn(self, code: str, message: str) -> None:
         self.findings.append(Finding(self.line, code, f"{self._subject()}: {message}", Severity.WARNING))
 
+    def repeats(self, first: "Element") -> None:
+        self.error("WP-DUPLICATE", f"Its id is also used on line {first.line}. Rename one.")
+
     def refuse(self, message: str) -> None:
         self.refused = True
         self.error("WP-UNSUPPORTED", message)

@@ -90,7 +90,7 @@ class Contents:
         if len(element.id) > MAX_NAME_LENGTH:
             element.error("WP-BAD-VALUE", f"Its id is longer than {MAX_NAME_LENGTH} characters. Shorten it.")
         elif (first := self.elements.setdefault(element.id, element)) is not element:
-            element.error("WP-DUPLICATE", f"Its id is also used on line {first.line}. Rename one.")
+            element.repeats(first)
         else:
             return True
         element.refused = True

@@ -24,9 +24,7 @@ def _of_starting(old: Graph, new: Graph) -> Iterator[str]:
         yield f"The flow's key is now `{new.key}`, so `{old.key}` does not start it."
     if old.initial and not new.initial:
         yield "Clients can no longer start the flow."
-    if not _admits_all(new.start_roles, old.start_roles) or (
-        new.start_roles is not None and not old.start_users <= new.start_users
-    ):
+    if not _admits_all(new.start_roles, old.start_roles):
         yield "Fewer callers may start the flow."
     if new.unique_business_key and not old.unique_business_key:
         yield "A second live request with the same business key is now refused."

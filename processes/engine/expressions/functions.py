@@ -5,7 +5,7 @@ from functools import partial, reduce
 
 from msgspec import Struct
 
-from messaging.codec import Json
+from messaging.codec import Json, same
 from processes.engine.expressions.values import (
     NUMBERS,
     as_text,
@@ -14,7 +14,6 @@ from processes.engine.expressions.values import (
     joined,
     mismatch,
     rounded,
-    same,
 )
 
 Types = Collection[type]

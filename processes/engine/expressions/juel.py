@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from functools import partial
 
-from messaging.codec import Json, normalise
+from messaging.codec import Json, normalise, same
 from messaging.refusals import Malformed
 from processes.engine.expressions import syntax
 from processes.engine.expressions.compiler import Compiler, Names, Run, check_count, unknown_function
@@ -21,7 +21,6 @@ from processes.engine.expressions.values import (
     kind,
     mismatch,
     order_texts,
-    same,
 )
 from processes.engine.expressions.variables import VARIABLE_FUNCTIONS, is_empty
 
@@ -177,7 +176,7 @@ def _java_method(node: syntax.Method, known: list[str]) -> ExpressionError:
     if node.name.startswith("setVariable"):
         return ExpressionError(
             f"`{call}` changes data, which an expression cannot. "
-            "Use a service task with `flowable:expression` and `flowable:resultVariable`."
+            "Have an external worker or an integration return the variable."
         )
     return ExpressionError(
         f"`{call}` calls Java code, which does not run here. Have an external worker or an integration "

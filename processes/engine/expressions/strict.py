@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from messaging.codec import Json
+from messaging.codec import Json, same
 from processes.engine.errors import StepError
 from processes.engine.expressions import syntax
 from processes.engine.expressions.compiler import Compiler, Names, Run, check_count, unknown_function
@@ -18,7 +18,6 @@ from processes.engine.expressions.values import (
     kind,
     mismatch,
     order_texts,
-    same,
 )
 
 

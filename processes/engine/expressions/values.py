@@ -75,15 +75,6 @@ def rounded(number: Number, places: int = 0) -> Number:
     return calculate("+", _ROUNDING.quantize(number, Decimal(1).scaleb(-places)), 0)
 
 
-def same(left: Json, right: Json) -> bool:
-    """Equality without conversions. Python alone would take `true` for 1, also inside a list."""
-    if left != right:
-        return False
-    if isinstance(left, dict | list):
-        return canonical(left) == canonical(right)
-    return isinstance(left, bool) == isinstance(right, bool)
-
-
 def order_texts(sign: str, left: str, right: str) -> bool:
     """Two timestamps are ordered in time, whatever their offsets; other texts by code point."""
     if (first := _instant(left)) and (second := _instant(right)):

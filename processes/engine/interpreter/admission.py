@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from messaging.codec import Data, Json
 from processes.engine.actors import Actor
-from processes.engine.errors import NotAdmitted, StepError, Violation
+from processes.engine.errors import NotAdmitted, StepError, Violation, summary
 from processes.engine.graph import Graph
 from processes.engine.schemas import Schema
 from processes.engine.stimuli import Stimulus
@@ -38,7 +38,7 @@ def check_payload(graph: Graph, name: str, payload: Json) -> None:
 
 def check_context(graph: Graph, data: Data) -> None:
     if violations := _violations(graph.context, data):
-        problems = " ".join(f"{each.path}: {each.message}" for each in violations[:3])
+        problems = summary(violations)
         raise StepError(
             "INVALID_CONTEXT", f"The step would break the context's types. {problems}", violations=violations
         )
@@ -51,7 +51,7 @@ def not_waiting(stimulus: Stimulus) -> NotAdmitted:
 
 def _may_start(graph: Graph, actor: Actor) -> bool:
     roles = graph.start_roles
-    return roles is None or not roles.isdisjoint(actor.roles) or actor.subject in graph.start_users
+    return roles is None or not roles.isdisjoint(actor.roles)
 
 
 def _violations(schema: Schema | None, data: Data) -> Sequence[Violation]:

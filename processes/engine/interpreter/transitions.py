@@ -52,7 +52,7 @@ class Router:
     def admit(self, transitions: Sequence[Transition], payload: Json) -> Transition:
         """The transition that a sender's event, message or signal takes."""
         name, roles = self.stimulus.name, self.stimulus.actor.roles
-        allowed = [each for each in transitions if each.roles is None or not each.roles.isdisjoint(roles)]
+        allowed = [each for each in transitions if each.allows(roles)]
         if not allowed:
             raise NotAdmitted("FORBIDDEN", f"Your roles do not allow {name} here.")
         check_payload(self.graph, name, payload)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from messaging.codec import Data, Json, canonical
+from messaging.codec import Data, Json, same
 from processes.engine.interpreter.tokens import Token, Tree
 from processes.engine.interpreter.waits import Names
 from processes.engine.stimuli import Snapshot
@@ -30,7 +30,7 @@ class Variables:
     def assign(self, token: Token, values: Data) -> None:
         for name, value in values.items():
             holder = self.holder(token, name)
-            if name in holder and _same(holder[name], value):
+            if name in holder and same(holder[name], value):
                 continue
             if holder is self.request.data:
                 holder = self.data = dict(holder)
@@ -85,8 +85,3 @@ def mapped_or_all(parameters: Sequence[Parameter], names: Names) -> Data:
 def as_variables(payload: Json) -> Data:
     """Only an object brings variables."""
     return payload if isinstance(payload, dict) else {}
-
-
-def _same(old: Json, new: Json) -> bool:
-    # In Python, true equals 1.
-    return bool(old == new) and canonical(old) == canonical(new)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from messaging.codec import Data, Json
 from processes.engine.decisions import Advance, Opened
 from processes.engine.elements import Node
-from processes.engine.errors import StepError
+from processes.engine.errors import StepError, summary
 from processes.engine.graph import Graph
 from processes.engine.interpreter.waits import Wait, Waits
 from processes.engine.migration.joins import Joins
@@ -59,7 +59,7 @@ class Plan:
         }
         data = {**self.new.defaults, **kept}
         if self.new.context and (violations := self.new.context.violations(data)):
-            problems = " ".join(f"{each.path}: {each.message}" for each in violations[:3])
+            problems = summary(violations)
             message = f"The request's data does not fit the new context. {problems} Correct the data first."
             raise StepError("INVALID_DATA", message, violations=violations)
         return data

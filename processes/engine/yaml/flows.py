@@ -14,15 +14,13 @@ from processes.engine.yaml.transitions import Names, Site
 _REQUIRED = ("process", "initial_state", "states")
 _KEYS = (
     *_REQUIRED,
-    *(
-        "events",
-        "context",
-        "start",
-        "unique_business_key",
-        "description",
-        "spec_version",
-        "rigor_spec_version",
-    ),
+    "events",
+    "context",
+    "start",
+    "unique_business_key",
+    "description",
+    "spec_version",
+    "rigor_spec_version",
 )
 _FLOW_KEY = re.compile(r"\w[\w.-]*")
 

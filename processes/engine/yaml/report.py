@@ -10,9 +10,8 @@ from processes.engine.yaml.loading import Item
 
 Fields = Mapping[str, Item]
 
-_MAX_SEARCHES = (
-    200  # For a like name. Each compares with every known name, so a huge file must not ask often.
-)
+# For a like name. Each compares with every known name, so a huge file must not ask often.
+_MAX_SEARCHES = 200
 _MAX_LISTED = 12
 
 

@@ -95,7 +95,7 @@ def test_a_condition_must_give_a_real_boolean(text):
 @pytest.mark.parametrize(
     ("text", "advice"),
     [
-        ("${execution.setVariable('a', 1)}", "resultVariable"),
+        ("${execution.setVariable('a', 1)}", "external worker"),
         ("${mailer.send(order)}", "external worker"),
         ("${date:format(due)}", "`vars:`"),
         ("${vars:gett(a)}", "Did you mean `vars:get`"),
