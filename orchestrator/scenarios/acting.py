@@ -7,11 +7,12 @@ from messaging import models as ledger
 from messaging.ids import new_id
 from orchestrator.scenarios import expecting, steps
 from orchestrator.scenarios.stage import DIRECTOR, TESTER, Mismatch, Stage
-from processes import accepting, api, directing, graphs, jobs, outcomes, sending
+from processes import accepting, api, graphs, jobs, outcomes, sending
 from processes.cases import Case
 from processes.engine.actors import Actor, Role
 from processes.engine.decisions import WaitKind
 from processes.engine.stimuli import Cause
+from processes.flowable import directing
 from processes.models import Flow, Request, Wait
 
 Kind = ledger.Message.Kind

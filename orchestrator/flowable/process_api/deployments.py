@@ -16,9 +16,10 @@ from orchestrator.api.problems import UnsupportedMediaType
 from orchestrator.flowable import lists, values
 from orchestrator.flowable.endpoints import Call, EngineFault, answer
 from orchestrator.flowable.process_api import archives, filters, links, reading
-from processes import deploying, permissions
+from processes import permissions
 from processes.engine.actors import Role
 from processes.engine.findings import Finding, Severity
+from processes.flowable import deploying
 from processes.models import Deployment
 
 _ENDINGS = archives.MODELS + archives.ARCHIVES

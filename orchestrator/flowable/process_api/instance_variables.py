@@ -11,8 +11,9 @@ from orchestrator.flowable import variables
 from orchestrator.flowable.endpoints import Call, answer, shaped
 from orchestrator.flowable.process_api import instances, reading, steps
 from orchestrator.flowable.variables import Variable
-from processes import permissions, repairs, settling
+from processes import permissions, repairs
 from processes.engine.actors import Role
+from processes.flowable import settling
 from processes.polling import turns
 
 _REASON = "Variables were set through the process API."

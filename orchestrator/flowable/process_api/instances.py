@@ -14,8 +14,9 @@ from orchestrator.flowable import lists, values, variables
 from orchestrator.flowable.endpoints import Call, answer
 from orchestrator.flowable.process_api import definitions, filters, links, reading, steps
 from orchestrator.flowable.variables import Variable
-from processes import graphs, outcomes, permissions, repairs, sending, settling, starting, throwing
+from processes import graphs, outcomes, permissions, repairs, sending, starting, throwing
 from processes.engine.actors import Role
+from processes.flowable import settling
 from processes.models import Execution, Request, Wait
 
 _UNUSED = ["name", "businessStatus", "callbackId", "callbackType", "referenceId", "referenceType"]

@@ -19,8 +19,9 @@ from orchestrator.flowable import lists, values, variables
 from orchestrator.flowable.endpoints import AlreadyClaimed, Call
 from orchestrator.flowable.process_api import filters, links, reading, steps
 from orchestrator.flowable.variables import Variable
-from processes import directing, graphs, settling, tasks, throwing
+from processes import graphs, throwing
 from processes.engine.actors import Actor
+from processes.flowable import directing, settling, tasks
 from processes.models import Request, Wait
 
 _UNUSED = ["owner", "delegationState", "dueDate", "category", "formKey", "parentTaskId", "parentTaskUrl"]

@@ -13,10 +13,11 @@ from orchestrator.flowable import values, variables
 from orchestrator.flowable.endpoints import Call, EngineFault
 from orchestrator.flowable.process_api import executions, reading, steps
 from orchestrator.flowable.variables import Variable
-from processes import awaiting, directing, graphs, inputs, outcomes, permissions, sending, settling
+from processes import awaiting, graphs, inputs, outcomes, permissions, sending
 from processes.accepting import Accepted
 from processes.engine.actors import Actor, Role
 from processes.engine.nodes import ReceiveTask
+from processes.flowable import directing, settling
 from processes.models import Request, Wait
 
 

@@ -1,7 +1,8 @@
 import pytest
 
 from messaging.models import Message
-from processes import api, settling
+from processes import api
+from processes.flowable import settling
 from processes.models import Execution
 from tests import workers
 from tests.flows import publish_position

@@ -22,12 +22,12 @@ from processes import (
     inputs,
     outcomes,
     permissions,
-    settling,
     throwing,
 )
 from processes.cases import Case
 from processes.changes import Changes
 from processes.engine.actors import Actor, Role
+from processes.flowable import settling
 from processes.models import Execution, Wait
 from processes.polling import polls, turns
 from processes.transactions import transact
