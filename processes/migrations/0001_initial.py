@@ -405,6 +405,7 @@ class Migration(migrations.Migration):
                             ("TASK_UNCLAIMED", "Task Unclaimed"),
                             ("VERDICT_DISMISSED", "Verdict Dismissed"),
                             ("MESSAGE_DISMISSED", "Message Dismissed"),
+                            ("OPERATION_STOPPED", "Operation Stopped"),
                             ("FLOW_DRAFTED", "Flow Drafted"),
                             ("FLOW_PUBLISHED", "Flow Published"),
                             ("FLOW_RETIRED", "Flow Retired"),

@@ -48,13 +48,34 @@ def _retry_executions(actor: Actor, ids: Sequence[UUID], reason: str, _: Data) -
 
 def _watch_executions(ids: Sequence[UUID]) -> dict[UUID, Result]:
     results = dict.fromkeys(ids, Result("GONE"))
-    for pk, status, error in Execution.objects.filter(pk__in=ids).values_list("pk", "status", "error"):
+    sent_again = []
+    for execution in Execution.objects.filter(pk__in=ids).only("status", "error", "request"):
+        status, error = execution.status, execution.error or {}
         if status in (Execution.Status.PENDING, Execution.Status.RUNNING):
-            del results[pk]
+            del results[execution.id]
+        elif error.get("code") == repairs.SENT_AGAIN:
+            del results[execution.id]
+            sent_again.append(execution)
         elif status in (Execution.Status.SUCCEEDED, Execution.Status.CANCELLED):
-            results[pk] = Result(status)
+            results[execution.id] = Result(status)
         else:
-            results[pk] = Result(FAILED_AGAIN, error["message"] if error else "")
+            results[execution.id] = Result(FAILED_AGAIN, error.get("message", ""))
+    return results | _watch_new_calls(sent_again)
+
+
+def _watch_new_calls(executions: Sequence[Execution]) -> dict[UUID, Result]:
+    """A refused command that was sent again has the result of its new call."""
+    calls = OutboxMessage.objects.filter(
+        request_id__in=[each.request_id for each in executions],
+        execution_id__in=[each.id for each in executions],
+    )
+    latest = dict(calls.order_by("id").values_list("execution_id", "id"))
+    known = _watch_calls(list(latest.values()))
+    results = {}
+    for execution in executions:
+        if result := known.get(latest[execution.id]):
+            outcome = FAILED_AGAIN if result.outcome == CallStatus.REFUSED else result.outcome
+            results[execution.id] = Result(outcome, f"Sent again as a new call. {result.detail}".strip())
     return results
 
 

@@ -10,7 +10,7 @@ from messaging.refusals import Malformed, NotFound, Refusal, TooLarge
 from processes import inputs, outcomes, permissions
 from processes.changes import Changes
 from processes.engine.actors import Actor, Role
-from processes.models import Operation, OperationRow
+from processes.models import AuditEntry, Operation, OperationRow
 from processes.operations.kinds import FAILED_AGAIN, KINDS, SKIPPED, SUCCEEDED, Result
 from processes.repairs.mandate import repair
 from processes.transactions import transact
@@ -30,11 +30,7 @@ def begin(
     idempotency_key: str | None = None,
 ) -> Operation:
     """Freeze the list and take its first batch. A key that was used before gives the operation it began."""
-    frozen = list(dict.fromkeys(targets))
-    if not frozen:
-        raise Malformed("Choose at least one row to repair.")
-    if len(frozen) > MAX_ROWS:
-        raise TooLarge(f"An operation holds at most {MAX_ROWS:,} rows.")
+    frozen = _frozen(targets)
     key = inputs.optional_text(idempotency_key, "idempotencyKey")
 
     def work(changes: Changes) -> Operation:
@@ -65,6 +61,15 @@ def begin(
     return repair(actor, reason, work)
 
 
+def _frozen(targets: Iterable[UUID]) -> list[UUID]:
+    frozen = list(dict.fromkeys(targets))
+    if not frozen:
+        raise Malformed("Choose at least one row to repair.")
+    if len(frozen) > MAX_ROWS:
+        raise TooLarge(f"An operation holds at most {MAX_ROWS:,} rows.")
+    return frozen
+
+
 def get(actor: Actor, operation_id: UUID, *, lock: bool = False) -> Operation:
     permissions.require(actor, Role.OPERATE)
     rows = Operation.objects.select_for_update(no_key=True) if lock else Operation.objects.all()
@@ -82,6 +87,10 @@ def stop(actor: Actor, operation_id: UUID, reason: str) -> Operation:
             _record(operation, dict.fromkeys(_under_way(operation), Result("QUEUED")))
             _skip_rest(operation, f"{actor.subject} stopped it: {reason}")
             _save(changes, operation)
+            detail = {"operation": str(operation.id), "skipped": operation.counts.get(SKIPPED, 0)}
+            changes.audit(
+                None, AuditEntry.Type.OPERATION_STOPPED, actor, detail, scope=actor.scope, reason=reason
+            )
         return operation
 
     return repair(actor, reason, work)

@@ -1,7 +1,7 @@
 """Repairs. Each needs an operator and a reason, skips the mailbox, and leaves an audit entry."""
 
 from processes.repairs.calls import discard_call, reconcile_call, retry_call
-from processes.repairs.executions import cancel_execution, reconcile, retry, retry_all
+from processes.repairs.executions import SENT_AGAIN, cancel_execution, reconcile, retry, retry_all
 from processes.repairs.jobs import retry_job, retry_jobs
 from processes.repairs.messages import dismiss_messages, send_again
 from processes.repairs.migration import Destination, Move, move_request, move_requests
@@ -10,6 +10,7 @@ from processes.repairs.requests import cancel, correct, replace
 from processes.repairs.verdicts import dismiss_verdicts
 
 __all__ = [
+    "SENT_AGAIN",
     "Destination",
     "Move",
     "Redelivery",

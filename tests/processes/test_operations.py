@@ -151,6 +151,25 @@ def test_an_operator_stops_an_operation():
     assert outcomes(operation) == ["QUEUED"] * 3 + ["SKIPPED"]
     assert operation.stopped == "olga stopped it: Wrong labels"
 
+    operations.stop(OPERATOR, operation.id, "A double click")
+    entry = AuditEntry.objects.deliberate().get(type="OPERATION_STOPPED")
+    assert (entry.actor, entry.scope, entry.reason) == ("olga", "default", "Wrong labels")
+    assert entry.detail == {"operation": str(operation.id), "skipped": 1}
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"), [(200, ["SUCCEEDED"] * 4), (422, ["FAILED_AGAIN"] * 3 + ["SKIPPED"])]
+)
+def test_a_command_that_is_sent_again_has_the_result_of_its_new_call(receiver, answer, expected):
+    troubles.bank(receiver, 422)
+    troubles.payouts(4, "Notify")
+    troubles.bank(receiver, answer)
+    operation = operations.begin(
+        OPERATOR, "retry_executions", ids(Execution.objects.needing_attention()), "Go"
+    )
+    assert outcomes(operation) == expected
+    assert operation.rows.get(position=0).detail.startswith("Sent again as a new call.")
+
 
 def test_a_composed_throw_reaches_only_the_chosen_and_nobody_misses_it():
     first, second = troubles.payouts(2, "Split", parts=2)
