@@ -1,5 +1,6 @@
-"""Counting, at a cost that does not grow with the requests that have ended."""
+"""Counting, at a cost that does not grow with the number of requests."""
 
+from collections import Counter
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from itertools import pairwise
@@ -20,6 +21,12 @@ RECENT = 2000
 def capped(rows: QuerySet[Any]) -> int:
     # In order, so that the database reads the index that the list reads, and stops early.
     return rows.order_by("-pk").values("pk")[: CAP + 1].count()
+
+
+def along_index(rows: QuerySet[Any], scopes: Collection[str], *columns: str) -> QuerySet[Any]:
+    """In the order of the index on the scope and these columns, so that the database reads that index."""
+    # No request has the scope "", which keeps PostgreSQL from dropping a single scope from the order.
+    return rows.filter(scope__in=["", *scopes]).order_by(*(["scope", *columns] if columns else []))
 
 
 class Capped(Subquery):
@@ -55,14 +62,53 @@ class Queue(NamedTuple):
     waiting: int
     stuck: int
     oldest: datetime
+    more: bool  # There are more waits than were counted.
 
 
 def queues(scopes: Collection[str], flow_id: UUID, now: datetime) -> list[Queue]:
-    waits = Wait.objects.filter(scope__in=scopes, flow=flow_id, optional=False).values_list("node")
-    stuck = Count("request", distinct=True, filter=Q(stuck_at__lte=now))
+    """Counts the oldest `CAP` waits at each node, and the `RECENT` waits that got stuck last."""
+    waits = Wait.objects.filter(flow=flow_id, optional=False).values_list("node")
+    edges, counted = _edges(scopes, flow_id), Q(pk__in=[])
+    for scope in scopes:
+        counted |= Q(scope=scope, node__in=[node for at, node, edge in edges if at == scope and not edge])
+    for scope, node, edge in edges:
+        counted |= Q(scope=scope, node=node, id__lte=edge) if edge else Q(pk__in=[])
+    crowded = {node for _, node, edge in edges if edge}
+    latest = along_index(Wait.objects.stuck(now), scopes, "stuck_at").reverse()[:RECENT]
+    found = set(latest.values_list("flow", "node", "request")) if crowded else set()
+    lately = Counter(node for flow, node, _ in found if flow == flow_id)
+    totals = waits.filter(counted).annotate(
+        waiting=Count("request", distinct=True),
+        stuck=Count("request", distinct=True, filter=Q(stuck_at__lte=now)),
+        oldest=Min("since"),
+    )
     return [
-        *map(Queue._make, waits.annotate(Count("request", distinct=True), stuck=stuck, oldest=Min("since")))
+        Queue(node, waiting, max(stuck, lately[node]), oldest, node in crowded)
+        for node, waiting, stuck, oldest in totals
     ]
+
+
+def _edges(scopes: Collection[str], flow_id: UUID) -> list[tuple[str, str, UUID | str | None]]:
+    """Each scope and node at which something waits, with the id of the wait that follows its first `CAP`."""
+    if not scopes:
+        return []
+    waits = f"FROM {Wait._meta.db_table} WHERE scope = seen.scope AND flow_id = %s"
+    flow = Wait._meta.pk.get_db_prep_value(flow_id, connection)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""
+            WITH RECURSIVE asked(scope) AS (VALUES {", ".join(["(%s)"] * len(scopes))}),
+            seen(scope, node) AS (
+                SELECT scope, (SELECT MIN(node) {waits}) FROM asked AS seen
+                UNION ALL
+                SELECT scope, (SELECT MIN(node) {waits} AND node > seen.node) FROM seen WHERE node IS NOT NULL
+            )
+            SELECT scope, node, (SELECT id {waits} AND node = seen.node ORDER BY id LIMIT 1 OFFSET {CAP})
+            FROM seen WHERE node IS NOT NULL
+            """,
+            [*scopes, flow, flow, flow],
+        )
+        return list(cursor)
 
 
 class Period(NamedTuple):
@@ -87,8 +133,6 @@ def throughput(scopes: Collection[str], now: datetime, periods: int = 24) -> tup
 
 def backlog(scopes: Collection[str], now: datetime, limits: Collection[timedelta]) -> list[int]:
     """The live requests that are younger than each limit in turn, and last those that are older."""
-    # Only the index of live requests has this order, so no ended one is read. No request has the scope "",
-    # which keeps PostgreSQL from dropping a single scope from the order.
-    live = Request.objects.active().filter(scope__in=["", *scopes]).order_by("scope", "id").values("id")
+    live = along_index(Request.objects.active(), scopes, "id").values("id")
     bounds = [UUID(int=2**128 - 1), *(first_id_at(now - limit) for limit in limits), UUID(int=0)]
     return [live.filter(id__lt=young, id__gte=old)[: CAP + 1].count() for young, old in pairwise(bounds)]

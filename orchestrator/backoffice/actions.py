@@ -157,7 +157,7 @@ class BulkAction(Action):
 class BulkRetry(BulkAction):
     slug = "retry_all"
     label = "Retry"
-    explanation = "Three go first. If one of them fails again, the rest are left as they are."
+    explanation = "Up to three go first. If one of them fails again, the rest are left as they are."
     kind: ClassVar[str]
 
     def repair(self, actor: Actor, ids: list[UUID], values: Values) -> Operation:

@@ -1,6 +1,7 @@
 """The pages that belong to no model: the search, the inbox, and the choice of a scope."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
@@ -8,7 +9,7 @@ from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from orchestrator.backoffice import links
-from orchestrator.backoffice.listings import Listing
+from orchestrator.backoffice.listings import Listing, Tab
 from orchestrator.backoffice.pages import Page
 from orchestrator.backoffice.sections import driving
 from orchestrator.backoffice.visitors import CHOSEN_SCOPE
@@ -38,12 +39,19 @@ class Inbox(Listing[Wait]):
     empty = "Nothing waits for you."
     model = Wait
 
+    @cached_property
+    def candidates(self) -> inbox.Candidates:
+        return inbox.candidates(self.visitor.actor(), self.scopes)
+
+    @property
+    def tab(self) -> Tab:
+        return Tab("", self.title, lambda rows: rows.filter(self.candidates.places), index_order=[])
+
     def rows(self) -> QuerySet[Wait]:
-        return (
-            inbox.candidates(self.visitor.actor(), self.scopes)
-            .select_related("request", "flow")
-            .defer("flow__source")
-        )
+        return Wait.objects.select_related("request", "flow").defer("flow__source")
+
+    def selection(self, tab: Tab | None = None) -> QuerySet[Wait]:
+        return super().selection(tab).filter(self.candidates.admitted)
 
     def prepare(self, rows: list[Wait]) -> Sequence[object]:
         actor = self.visitor.actor()

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic, NamedTuple
 from django import forms
 from django.core.exceptions import ValidationError
 from django.db.models import Model, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.http import Http404, HttpRequest, QueryDict
 
 from orchestrator.backoffice import links
@@ -25,6 +26,12 @@ class Tab(NamedTuple):
     narrow: Callable[[Any], QuerySet[Any]] = QuerySet.all
     indexed: bool = True  # Whether an index finds its rows of one scope.
     bulk: Mapping[str, str] = {}  # The labels of the actions on its rows, by slug.
+    index_order: Sequence[str] | None = (
+        None  # Set if its index does not give the rows in the order of their keys.
+    )
+
+
+ALL = Tab("", "All")
 
 
 class Filters(forms.Form):
@@ -67,9 +74,11 @@ class Slice(NamedTuple):
     unread: bool = False  # The window ended before the page was full.
 
 
-def page_of(rows: QuerySet[Any], size: int) -> Slice:
+def page_of(rows: QuerySet[Any], size: int, *, sort: bool = False) -> Slice:
+    """With `sort`, the order is one that no index has, so the database does not walk the table by key."""
+    order = Coalesce("pk", "pk").desc() if sort else "-pk"
     # The keys first: an index alone often has them, where for whole rows the planner would walk the table.
-    keys = list(rows.order_by("-pk").values_list("pk", flat=True)[: size + 1])
+    keys = list(rows.order_by(order).values_list("pk", flat=True)[: size + 1])
     found = list(rows.filter(pk__in=keys[:size]).order_by("-pk"))
     return Slice(found, keys[size - 1] if len(keys) > size else None)
 
@@ -87,7 +96,7 @@ class Listing(Page, Generic[Row]):
     slug = "changelist"
     template = "list"
     table: ClassVar[str]
-    tabs: ClassVar[Sequence[Tab]] = [Tab("", "All")]
+    tabs: ClassVar[Sequence[Tab]] = [ALL]
     tab_parameter = "show"
     filters_class: ClassVar[type[Filters]] = Filters
     lead = ""
@@ -124,7 +133,7 @@ class Listing(Page, Generic[Row]):
     def slice(self, start: Q, size: int = PAGE) -> Slice:
         rows = self.selection().filter(start)
         if (edge := self._edge(self.tab, start)) is None:
-            return page_of(rows, size)
+            return page_of(rows, size, sort=self.index_order(self.tab) is not None)
         found = page_of(rows.filter(pk__gte=edge), size)
         return found if found.onward else Slice(found.rows, edge, unread=True)
 
@@ -134,6 +143,15 @@ class Listing(Page, Generic[Row]):
         while found.onward:
             found = self.slice(Q(pk__lt=found.onward), size)
             yield found.rows
+
+    def index_order(self, tab: Tab) -> Sequence[str] | None:
+        return tab.index_order
+
+    def is_sifted(self, tab: Tab) -> bool:
+        """Whether the tab's rows are too many to sort, so that a page picks them from a window."""
+        return self.index_order(tab) is not None and bool(
+            self._along_index(tab).values("pk")[WINDOW : WINDOW + 1]
+        )
 
     def context(self) -> Context:
         found = self.slice(before(self.request, self.model))
@@ -157,15 +175,28 @@ class Listing(Page, Generic[Row]):
         query[self.tab_parameter] = tab.slug
         return f"?{query.urlencode()}"
 
+    def _narrowed(self, tab: Tab) -> QuerySet[Row]:
+        return tab.narrow(self.rows()).filter(self.filters.indexed(), self.filters.given(id="pk__in"))
+
     def _indexed(self, tab: Tab) -> QuerySet[Row]:
-        rows = tab.narrow(self.rows()).filter(self.filters.indexed(), self.filters.given(id="pk__in"))
-        return rows.filter(scope__in=self.scopes)
+        return self._narrowed(tab).filter(scope__in=self.scopes)
+
+    def _along_index(self, tab: Tab) -> QuerySet[Row]:
+        return census.along_index(self._narrowed(tab), self.scopes, *self.index_order(tab) or ())
+
+    def _scanned(self, tab: Tab) -> QuerySet[Row] | None:
+        """The rows that are read one by one to find the tab's, if there are such."""
+        if not tab.indexed:
+            table: QuerySet[Row] = self.model._default_manager.all()
+            return table
+        if self.is_sifted(tab):
+            return self._indexed(ALL)
+        return self._indexed(tab) if self.filters.sieve() and self.index_order(tab) is None else None
 
     def _edge(self, tab: Tab, start: Q) -> object:
         """The last key of the window that a scan may read. None if there is no scan, or it reads all."""
-        if not self.filters.is_valid() or (tab.indexed and not self.filters.sieve()):
+        if not self.filters.is_valid() or (rows := self._scanned(tab)) is None:
             return None
-        rows = self._indexed(tab) if tab.indexed else self.model._default_manager.all()
         edge = rows.filter(start).order_by("-pk").values_list("pk", flat=True)[WINDOW - 1 : WINDOW + 1]
         return edge[0] if len(edge) == 2 else None
 
@@ -174,6 +205,9 @@ class Listing(Page, Generic[Row]):
         return self.tab.indexed and self._edge(self.tab, Q()) is not None
 
     def _count(self, tab: Tab) -> int | None:
-        if self._is_scanning:  # One window is enough for a page.
+        # One window is enough for a page.
+        if self._is_scanning or not tab.indexed or (tab != self.tab and self._edge(tab, Q()) is not None):
             return None
-        return census.capped(self.selection(tab)) if tab.indexed and self._edge(tab, Q()) is None else None
+        if self.filters.is_valid() and self.index_order(tab) is not None:
+            return self._along_index(tab).filter(self.filters.sieve()).values("pk")[: census.CAP + 1].count()
+        return census.capped(self.selection(tab))

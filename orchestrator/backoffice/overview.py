@@ -84,7 +84,7 @@ def _dead_letters(cause: Cause) -> Card:
 
 def _failures(cause: Cause) -> Card:
     execution = cause.oldest
-    title = f"{execution} failed {wording.count(cause.count, 'time')} with {cause.shared['code']}"
+    title = f"{execution} failed{f' {cause.count:,} times' * (cause.count > 1)} with {cause.shared['code']}"
     retry = Remedy("Retry", links.to(Execution, "retry_all", **cause.shared))
     return Card(
         cause, "FAILED", title, execution.error["message"], links.to(Execution, **cause.shared), retry

@@ -38,6 +38,7 @@ _DEEDS = {
     "MESSAGE_REDELIVERED": "Re-delivered {name}",
     "MESSAGE_DISMISSED": "Dismissed {name}, which reached nobody",
     "VERDICT_DISMISSED": "Dismissed the verdict on {name}",
+    "OPERATION_STOPPED": "Stopped an operation, and skipped {skipped} of its rows",
     "DATA_CORRECTED": "Corrected {fields}",
     "REQUEST_MIGRATED": "Moved from v{fromVersion} to v{toVersion}",
     "JOB_RETRIED": "Retried the job {name}",
@@ -86,8 +87,8 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def capped(number: int) -> str:
-    return f"{census.CAP:,}+" if number > census.CAP else f"{number:,}"
+def capped(number: int, more: bool = False) -> str:
+    return f"{min(number, census.CAP):,}" + "+" * (more or number > census.CAP)
 
 
 def ago(moment: datetime) -> str:

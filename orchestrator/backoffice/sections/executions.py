@@ -11,7 +11,11 @@ from orchestrator.backoffice.listings import Filters, Listing, Tab
 from orchestrator.backoffice.pages import Context, RowPage
 from orchestrator.backoffice.sectioning import Section
 from processes import problems, repairs
+from processes.engine.stimuli import Cause
 from processes.models import Execution
+
+_TAKES_ANEW = "The step is checked and taken anew. Actions that have succeeded are not called again."
+_SENDS_AGAIN = "A refused command is sent again as a new call, with the same body and a new idempotency key."
 
 
 class ExecutionFilters(Filters):
@@ -51,9 +55,8 @@ class ExecutionPage(RowPage[Execution]):
 
 class Retry(RowAction[Execution]):
     slug = "retry"
+    template = "executions/retry"
     label = "Retry"
-    explanation = "The step is checked and taken anew. Actions that have succeeded are not called again."
-    done = "The execution is queued again."
     style = "primary"
     transition = Execution.retry
 
@@ -65,8 +68,15 @@ class Retry(RowAction[Execution]):
         )
         return "Its call may have taken effect. Reconcile it instead." if unknown else super().obstacle(row)
 
+    def context(self) -> Context:
+        refused = self.row.cause == Cause.REPLY and (self.row.error or {}).get("code") == "UNHANDLED_REFUSAL"
+        return {"explanation": _SENDS_AGAIN if refused else _TAKES_ANEW}
+
     def perform(self, values: Values) -> None:
-        repairs.retry(self.actor, self.row.id, values["reason"])
+        queued = not repairs.retry(self.actor, self.row.id, values["reason"]).finished
+        self.done = (
+            "The execution is queued again." if queued else "The command goes out again, as a new call."
+        )
 
 
 class Cancel(RowAction[Execution]):
@@ -87,6 +97,7 @@ class RetryAll(BulkRetry):
     listing = ExecutionList
     noun = "execution"
     kind = "retry_executions"
+    explanation = f"{BulkRetry.explanation} {_SENDS_AGAIN}"
 
     def eligible(self, rows: Any) -> Any:
         return rows.needing_attention().exclude(code="OUTCOME_UNKNOWN")

@@ -32,6 +32,10 @@ def _with_live_counts(flows: QuerySet[Flow], scopes: Sequence[str]) -> QuerySet[
     return flows.defer("source").annotate(live=census.Capped(live.order_by("scope", "id")))
 
 
+def _badge(count: int, more: bool) -> int | str:
+    return f"{min(count, census.CAP)}+" if more else count
+
+
 class FlowList(Page):
     slug = "changelist"
     template = "flows/list"
@@ -61,8 +65,8 @@ class FlowPage(RowPage[Flow]):
         urls = {queue.node: links.to(Request, version=flow.id, node=queue.node) for queue in queues}
         diagram = drawing.diagram(
             graph,
-            tokens={queue.node: queue.waiting for queue in queues},
-            problems={queue.node: queue.stuck for queue in queues if queue.stuck},
+            tokens={queue.node: _badge(queue.waiting, queue.more) for queue in queues},
+            problems={queue.node: _badge(queue.stuck, queue.more) for queue in queues if queue.stuck},
             notes={queue.node: f"up to {span(now - queue.oldest)}" for queue in queues},
             link=urls.get,
         )

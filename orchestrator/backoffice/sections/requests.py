@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from functools import cached_property
 from typing import Any, NamedTuple
-from uuid import UUID
 
 from django import forms
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models.lookups import IsNull
 from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 
@@ -17,12 +18,12 @@ from messaging.ids import first_id_at
 from messaging.models import OutboxMessage
 from orchestrator.backoffice import drawing, links, spreadsheets, wording
 from orchestrator.backoffice.filters import FlowFilters
-from orchestrator.backoffice.listings import Listing, Tab, before, page_of
+from orchestrator.backoffice.listings import ALL, Listing, Tab, before, page_of
 from orchestrator.backoffice.pages import Context, RowPage
 from orchestrator.backoffice.sectioning import Section
 from orchestrator.backoffice.sections import driving
 from orchestrator.backoffice.sections.waits import diagnosed
-from processes import graphs
+from processes import census, graphs, relatives
 from processes.engine.decisions import WaitKind
 from processes.models import AuditEntry, Execution, Request, Wait
 
@@ -54,9 +55,9 @@ class RequestFilters(FlowFilters):
     def indexed(self) -> Q:
         # The versions are named even when all are wanted, because the index of statuses goes by flow.
         found = Q(flow__in=self.versions()) & self.given(owner="owner", parent="parent")
-        if node := self.cleaned_data["node"]:
-            waits = Wait.objects.filter(scope__in=self.scopes, flow__in=self.versions(), node=node)
-            found &= Q(status=Request.Status.ACTIVE, pk__in=waits.values("request"))
+        if self.cleaned_data["node"]:
+            found &= Q(status=Request.Status.ACTIVE)
+            found &= Q() if self._is_crowded else Q(pk__in=self._waits().values("request"))
         if self.cleaned_data["age"]:
             side, _, age = self.cleaned_data["age"].partition("-")
             edge = first_id_at(timezone.now() - _AGES[age])
@@ -65,6 +66,10 @@ class RequestFilters(FlowFilters):
 
     def sieve(self) -> Q:
         found = self.by_data("data")
+        if self.cleaned_data["node"] and self._is_crowded:
+            # EXISTS would be planned as a join that reads every wait at the node.
+            own = Wait.objects.filter(request=OuterRef("pk"), node=self.cleaned_data["node"])
+            found &= Q(IsNull(Subquery(own.values("pk")[:1]), False))
         if state := self.cleaned_data["state"]:  # Its id, or the name by which the list shows it.
             versions = self.versions() if self.by_flow() else []
             nodes = [node for pk in versions for node in graphs.version(pk).graph.nodes.values()]
@@ -72,6 +77,16 @@ class RequestFilters(FlowFilters):
                 state__in={state, *(node.id for node in nodes if node.name.casefold() == state.casefold())}
             )
         return found
+
+    def _waits(self) -> QuerySet[Wait]:
+        return Wait.objects.filter(
+            scope__in=self.scopes, flow__in=self.versions(), node=self.cleaned_data["node"]
+        )
+
+    @cached_property
+    def _is_crowded(self) -> bool:
+        """Whether so many wait at the node that it is quicker to look for them among the live requests."""
+        return bool(self._waits().order_by("scope", "flow", "node").values("pk")[census.CAP : census.CAP + 1])
 
 
 def _with_status(status: str) -> Tab:
@@ -82,13 +97,23 @@ class RequestList(Listing[Request]):
     title = "Requests"
     template = "requests/list"
     table = "requests/table"
-    tabs = [Tab("", "All"), *map(_with_status, Request.Status.values)]
+    tabs = [ALL, *map(_with_status, Request.Status.values)]
     tab_parameter = "status"
     filters_class = RequestFilters
     empty = "No requests here."
 
     def rows(self) -> QuerySet[Request]:
         return Request.objects.defer("data", "tokens")
+
+    def index_order(self, tab: Tab) -> Sequence[str] | None:
+        """Status and age go together, so the planner would expect matches where it finds none."""
+        if not (tab.slug and self.request.GET.get("age")) or self.request.GET.get("owner"):
+            return None
+        return ["id"] if tab.slug == Request.Status.ACTIVE else ["flow_id", "status", "id"]
+
+    def is_sifted(self, tab: Tab) -> bool:
+        """No index has both the status and the owner."""
+        return bool(tab.slug and self.filters.cleaned_data["owner"]) or super().is_sifted(tab)
 
     def prepare(self, rows: list[Request]) -> list[Any]:
         ids = [row.pk for row in rows]
@@ -135,15 +160,6 @@ class Export(RequestList):
         return [*named, row.owner, row.scope, *times, codec.canonical(row.data).decode()]
 
 
-class Family(NamedTuple):
-    """The children of one request."""
-
-    parent: UUID
-    rows: list[Request]
-    total: int
-    by_state: list[tuple[str, str, int]]  # Status, the state's name, and how many are there.
-
-
 class Datum(NamedTuple):
     name: str
     value: codec.Json
@@ -179,8 +195,8 @@ class RequestPage(RowPage[Request]):
                 (entry, wording.place(version.graph, entry.detail.get("to", ""))) for entry in timeline.rows
             ],
             "onward": timeline.onward,
-            "siblings": request.parent_id and _family(request.parent_id),
-            "children": _family(request.id),
+            "siblings": relatives.siblings(request),
+            "children": relatives.children(request.id),
         }
 
     def _diagram(self, version: graphs.Version, failures: Iterable[Execution]) -> str:
@@ -212,16 +228,6 @@ def _awaited(waits: list[Wait]) -> list[Wait]:
     """What the sentence at the top speaks of. A timer beside another wait is only its deadline."""
     needed = [wait for wait in waits if not wait.optional] or waits
     return [wait for wait in needed if wait.kind != WaitKind.TIMER] or needed
-
-
-def _family(parent: UUID) -> Family | None:
-    children = Request.objects.filter(parent=parent)
-    counts = list(children.values_list("flow", "status", "state").annotate(n=Count("*")).order_by("-n"))
-    by_state = [
-        (status, wording.place(graphs.version(flow).graph, state), n) for flow, status, state, n in counts
-    ]
-    rows = list(children.defer("data", "tokens").order_by("status", "id")[:10])
-    return Family(parent, rows, sum(n for *_, n in counts), by_state) if counts else None
 
 
 class Requests(Section):

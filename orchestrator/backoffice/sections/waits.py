@@ -102,7 +102,7 @@ class WaitList(Listing[Wait]):
     title = "Waits"
     table = "waits/table"
     tabs = [
-        Tab("", "Stuck", lambda rows: rows.stuck(timezone.now()), bulk=_ON_STUCK),
+        Tab("", "Stuck", lambda rows: rows.stuck(timezone.now()), bulk=_ON_STUCK, index_order=["stuck_at"]),
         Tab("all", "All", bulk=_ON_ANY),
     ]
     filters_class = WaitFilters

@@ -114,6 +114,13 @@ def test_a_dead_letter_shows_its_attempt_and_can_be_repaired(operator, receiver,
     assert OutboxMessage.objects.get().status == status
 
 
+def test_retrying_a_refused_command_says_that_it_is_a_new_call(operator, receiver):
+    troubles.bank(receiver, 422)
+    troubles.payouts(1, "Notify")
+    assert "a new idempotency key" in operator.open(links.to(Execution)).click("Retry").text
+    assert "goes out again, as a new call" in operator.send(reason="The account is open").text
+
+
 def test_a_call_that_waits_says_which_attempt_failed_and_when_the_next_is(operator, receiver):
     receiver.register("bank", retry="PT1H,PT2H")
     troubles.bank(receiver, 503)
