@@ -120,7 +120,10 @@ SPECTACULAR_SETTINGS = {
     "APPEND_COMPONENTS": {
         "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer", "bearerFormat": "JWT"}}
     },
-    "TAGS": [{"name": name} for name in ("requests", "events", "executions", "messages", "waits", "flows")],
+    "TAGS": [
+        {"name": name}
+        for name in ("requests", "events", "executions", "messages", "waits", "flows", "calls", "migrations")
+    ],
     "POSTPROCESSING_HOOKS": [],
     "SERVE_INCLUDE_SCHEMA": False,
     "SWAGGER_UI_DIST": "SIDECAR",

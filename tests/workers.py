@@ -34,10 +34,6 @@ def task(id, attributes="", content=""):
     return f'<serviceTask id="{id}" {topic} {attributes}>{content}</serviceTask>'
 
 
-def timer(form, text):
-    return f"<timerEventDefinition><{form}>{text}</{form}></timerEventDefinition>"
-
-
 def in_parallel(count="${n}", until=""):
     until = until and f"<completionCondition>{until}</completionCondition>"
     cardinality = f"<loopCardinality>{count}</loopCardinality>"

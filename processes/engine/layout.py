@@ -19,7 +19,6 @@ class Lane(Struct, frozen=True, kw_only=True):
 
     id: str
     name: str = ""
-    nodes: Sequence[str] = ()
     horizontal: bool = True
 
 

@@ -9,8 +9,9 @@ from django.core.management import CommandError, call_command
 from processes import api
 from processes.models import Flow, TimerStart
 from tests.flows import CLAIM, OWNER
+from tests.processes.engine.bpmn.models import timer
 from tests.servers import MANAGE, environment
-from tests.workers import process, publish_bpmn, timer
+from tests.workers import process, publish_bpmn
 
 
 def flow(*arguments):

@@ -10,6 +10,7 @@ from processes import api, jobs, repairs
 from processes.models import Branch, Wait
 from processes.models.rows import Row
 from tests.flows import OPERATOR, OWNER, SENDER, fresh, submit
+from tests.processes.engine.bpmn.models import timer
 from tests.workers import (
     WORKER,
     acquire,
@@ -19,7 +20,6 @@ from tests.workers import (
     process,
     publish_bpmn,
     task,
-    timer,
     waiting,
 )
 

@@ -5,7 +5,8 @@ import pytest
 from processes import api, cases, repairs
 from processes.models import Execution, Request, Wait
 from tests.flows import OPERATOR, OWNER, SENDER, fresh, submit
-from tests.workers import acquire, finish, in_parallel, process, publish_bpmn, task, timer, waiting
+from tests.processes.engine.bpmn.models import timer
+from tests.workers import acquire, finish, in_parallel, process, publish_bpmn, task, waiting
 
 pytestmark = pytest.mark.usefixtures("clock", "db")
 

@@ -7,7 +7,8 @@ from processes import api, timer_starts, work
 from processes.agenda import Agenda, Duty
 from processes.models import Execution, Request
 from tests.flows import OPERATOR, OWNER, fresh, publish, settle, submit
-from tests.workers import process, publish_bpmn, timer
+from tests.processes.engine.bpmn.models import timer
+from tests.workers import process, publish_bpmn
 
 pytestmark = pytest.mark.django_db
 

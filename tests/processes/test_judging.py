@@ -5,11 +5,9 @@ from django.utils import timezone
 
 from messaging.models import OutboxMessage
 from messaging.refusals import Refusal
-from messaging.relay import Relay
-from orchestrator.refusal_rules import compile_rule
-from processes import api, problems, repairs, work
+from processes import api, problems, repairs
 from processes.models import Execution, Wait
-from tests.flows import OPERATOR, OWNER, SENDER, fresh, publish, submit
+from tests.flows import OPERATOR, OWNER, SENDER, fresh, publish, settle, submit
 from tests.receivers import Reply, hang_up
 from tests.workers import process, publish_bpmn
 
@@ -48,18 +46,6 @@ BOOKED = Reply(200, {"id": "B-1"})
 
 
 @pytest.fixture
-def settle():
-    relay = Relay(compile_rule)
-
-    def run():
-        while work.run_round() + relay.pump() + relay.in_flight:
-            relay.drain()
-
-    yield run
-    relay.close()
-
-
-@pytest.fixture
 def payment(receiver, clock):
     publish(PAYMENT)
     receiver.register("ledger", retry="PT5S")
@@ -75,7 +61,7 @@ def state(case):
     return fresh(case).request.state
 
 
-def test_actions_are_called_in_order_and_the_last_one_commits_the_transition(payment, receiver, settle):
+def test_actions_are_called_in_order_and_the_last_one_commits_the_transition(payment, receiver):
     receiver.answers(BOOKED)
     execution = submit(payment, "Book", wait=0).execution
     assert (execution.status, fresh(payment).request.data) == ("RUNNING", payment.request.data)
@@ -87,7 +73,7 @@ def test_actions_are_called_in_order_and_the_last_one_commits_the_transition(pay
     assert (request.state, request.revision, request.data["booking"]) == ("booked", 2, {"id": "B-1"})
 
 
-def test_other_stimuli_queue_behind_a_running_execution_and_events_are_refused(payment, receiver, settle):
+def test_other_stimuli_queue_behind_a_running_execution_and_events_are_refused(payment, receiver):
     receiver.answers(BOOKED)
     submit(payment, "Book", wait=0)
     receipt = api.send_message(SENDER, "Stop", key="P")
@@ -100,7 +86,7 @@ def test_other_stimuli_queue_behind_a_running_execution_and_events_are_refused(p
     assert state(payment) == "booked"
 
 
-def test_an_integration_that_is_not_registered_fails_the_execution_and_says_so(receiver, settle):
+def test_an_integration_that_is_not_registered_fails_the_execution_and_says_so(receiver):
     publish(PAYMENT)
     cases = [api.start(OWNER, "Payment", {"amount": 1}) for _ in range(2)]
 
@@ -113,7 +99,7 @@ def test_an_integration_that_is_not_registered_fails_the_execution_and_says_so(r
     assert not OutboxMessage.objects.exists()
 
 
-def test_a_refusal_goes_to_the_flow_and_is_not_sent_again(payment, receiver, settle):
+def test_a_refusal_goes_to_the_flow_and_is_not_sent_again(payment, receiver):
     receiver.answers(422)
     submit(payment, "Book")
 
@@ -122,7 +108,7 @@ def test_a_refusal_goes_to_the_flow_and_is_not_sent_again(payment, receiver, set
     assert (state(payment), len(receiver.calls)) == ("rejected", 1)
 
 
-def test_a_call_waits_between_tries_then_fails_and_a_retry_keeps_its_key(payment, receiver, settle, clock):
+def test_a_call_waits_between_tries_then_fails_and_a_retry_keeps_its_key(payment, receiver, clock):
     receiver.answers(503, 503, BOOKED)
     execution = submit(payment, "Book").execution
     settle()
@@ -138,7 +124,7 @@ def test_a_call_waits_between_tries_then_fails_and_a_retry_keeps_its_key(payment
     assert len({call.key for call in receiver.calls[:3]}) == 1
 
 
-def test_the_dead_letter_of_a_failed_event_does_not_hold_up_the_next(payment, receiver, settle):
+def test_the_dead_letter_of_a_failed_event_does_not_hold_up_the_next(payment, receiver):
     receiver.answers(404)
     submit(payment, "Book")
     settle()
@@ -151,7 +137,7 @@ def test_the_dead_letter_of_a_failed_event_does_not_hold_up_the_next(payment, re
 
 @pytest.mark.parametrize("second", [404, 422], ids=["dead letter", "unhandled refusal"])
 def test_a_failure_after_an_action_took_effect_needs_a_person_and_a_retry_does_not_repeat_it(
-    payment, receiver, settle, second
+    payment, receiver, second
 ):
     receiver.answers(BOOKED, second)
     execution = submit(payment, "Book").execution
@@ -169,7 +155,7 @@ def test_a_failure_after_an_action_took_effect_needs_a_person_and_a_retry_does_n
 
 @pytest.mark.parametrize(("happened", "calls", "booking"), [(True, 2, "by hand"), (False, 3, "B-1")])
 def test_an_unknown_outcome_is_never_sent_again_until_it_is_reconciled(
-    payment, receiver, settle, clock, happened, calls, booking
+    payment, receiver, clock, happened, calls, booking
 ):
     receiver.answers(hang_up, BOOKED)
     execution = submit(payment, "Book").execution
@@ -186,7 +172,7 @@ def test_an_unknown_outcome_is_never_sent_again_until_it_is_reconciled(
     assert (len(receiver.calls), fresh(payment).request.data["booking"]) == (calls, {"id": booking})
 
 
-def test_cancelling_a_request_stops_an_action_that_has_not_left(payment, receiver, settle):
+def test_cancelling_a_request_stops_an_action_that_has_not_left(payment, receiver):
     submit(payment, "Book", wait=0)
 
     repairs.cancel(OPERATOR, payment.request.id, "Withdrawn")
@@ -195,7 +181,7 @@ def test_cancelling_a_request_stops_an_action_that_has_not_left(payment, receive
     assert (receiver.calls, OutboxMessage.objects.get().status) == ([], "DISCARDED")
 
 
-def test_an_unknown_outcome_outlives_its_cancelled_request_until_it_is_reconciled(payment, receiver, settle):
+def test_an_unknown_outcome_outlives_its_cancelled_request_until_it_is_reconciled(payment, receiver):
     receiver.answers(hang_up)
     submit(payment, "Book")
     settle()
@@ -208,9 +194,7 @@ def test_an_unknown_outcome_outlives_its_cancelled_request_until_it_is_reconcile
 
 
 @pytest.mark.parametrize(("answer", "end"), [(200, "paid"), (409, "rejected")])
-def test_a_command_is_sent_after_its_state_is_entered_and_its_reply_moves_on(
-    payment, receiver, settle, answer, end
-):
+def test_a_command_is_sent_after_its_state_is_entered_and_its_reply_moves_on(payment, receiver, answer, end):
     receiver.answers(answer)
     assert submit(payment, "Pay", wait=0).case.request.state == "paying"
 
@@ -219,7 +203,7 @@ def test_a_command_is_sent_after_its_state_is_entered_and_its_reply_moves_on(
     assert (receiver.bodies, state(payment)) == ([{"iban": "DE02"}], end)
 
 
-def test_a_command_is_held_outside_the_outbox_until_its_data_is_ready(payment, receiver, settle):
+def test_a_command_is_held_outside_the_outbox_until_its_data_is_ready(payment, receiver):
     case = submit(api.start(OWNER, "Payment", {"amount": 1}), "Pay", wait=0).case
     assert "data" in [wait.kind for wait in case.waits]
     assert not OutboxMessage.objects.exists()
@@ -230,7 +214,7 @@ def test_a_command_is_held_outside_the_outbox_until_its_data_is_ready(payment, r
     assert (receiver.bodies, state(case)) == ([{"iban": "FR76"}], "paid")
 
 
-def test_a_reply_for_a_state_already_left_is_recorded_and_not_applied(payment, settle):
+def test_a_reply_for_a_state_already_left_is_recorded_and_not_applied(payment):
     submit(payment, "Pay", wait=0)
     submit(payment, "Stop", wait=0)
 
@@ -239,9 +223,7 @@ def test_a_reply_for_a_state_already_left_is_recorded_and_not_applied(payment, s
     assert (state(payment), Execution.objects.get(cause="REPLY").status) == ("rejected", "CANCELLED")
 
 
-def test_a_refused_command_that_the_flow_does_not_handle_is_a_problem_even_after_the_end(
-    payment, receiver, settle
-):
+def test_a_refused_command_that_the_flow_does_not_handle_is_a_problem_even_after_the_end(payment, receiver):
     receiver.answers(400)
     submit(payment, "Tell")
     settle()
@@ -267,7 +249,7 @@ states:
 
 
 @pytest.fixture
-def refused_order(receiver, settle, clock):
+def refused_order(receiver, clock):
     publish(ORDER)
     receiver.register("ledger")
     receiver.answers(400, 200)
@@ -276,9 +258,7 @@ def refused_order(receiver, settle, clock):
     return order, Execution.objects.needing_attention().get()
 
 
-def test_retrying_an_unhandled_refusal_sends_the_command_again_with_a_new_key(
-    refused_order, receiver, settle
-):
+def test_retrying_an_unhandled_refusal_sends_the_command_again_with_a_new_key(refused_order, receiver):
     order, problem = refused_order
 
     repairs.retry(OPERATOR, problem.id, "The period is open again")
@@ -288,7 +268,7 @@ def test_retrying_an_unhandled_refusal_sends_the_command_again_with_a_new_key(
     assert (receiver.bodies, len({call.key for call in receiver.calls})) == ([order.request.data] * 2, 2)
 
 
-def test_a_refused_last_command_can_be_sent_again_until_it_is_taken(payment, receiver, settle):
+def test_a_refused_last_command_can_be_sent_again_until_it_is_taken(payment, receiver):
     receiver.answers(400, 400, 200)
     submit(payment, "Tell")
     settle()
@@ -300,7 +280,7 @@ def test_a_refused_last_command_can_be_sent_again_until_it_is_taken(payment, rec
     assert (len(receiver.calls), Execution.objects.needing_attention().count()) == (3, 0)
 
 
-def test_a_bpmn_task_whose_refusal_nothing_catches_is_sent_again_by_a_retry(receiver, settle, clock):
+def test_a_bpmn_task_whose_refusal_nothing_catches_is_sent_again_by_a_retry(receiver, clock):
     publish_bpmn(process("book", '<sendTask id="call" waypost:integration="ledger"/>', "start > call > end"))
     receiver.register("ledger")
     receiver.answers(422, 200)
@@ -329,9 +309,7 @@ def test_a_refused_command_is_not_sent_over_newer_content(refused_order):
         repairs.retry(OPERATOR, problem.id, "Once more")
 
 
-def test_a_refusal_that_the_flow_has_come_to_handle_is_applied_and_not_sent_again(
-    refused_order, receiver, settle
-):
+def test_a_refusal_that_the_flow_has_come_to_handle_is_applied_and_not_sent_again(refused_order, receiver):
     order, problem = refused_order
     publish(ORDER.replace("on_ok: ordered", "on_ok: ordered, on_refused: dropped"))
     repairs.move_request(OPERATOR, order.request.id, repairs.Destination(None, {}), "It has a path now")
@@ -342,7 +320,7 @@ def test_a_refusal_that_the_flow_has_come_to_handle_is_applied_and_not_sent_agai
     assert (state(order), len(receiver.calls)) == ("dropped", 1)
 
 
-def test_a_wait_for_a_discarded_command_shows_as_stuck(payment, receiver, settle):
+def test_a_wait_for_a_discarded_command_shows_as_stuck(payment, receiver):
     receiver.answers(404)
     submit(payment, "Pay")
     settle()
@@ -353,9 +331,7 @@ def test_a_wait_for_a_discarded_command_shows_as_stuck(payment, receiver, settle
     assert Wait.objects.stuck(timezone.now()).get().kind == "reply"
 
 
-def test_a_dead_letter_that_may_have_taken_effect_keeps_the_event_from_being_sent_again(
-    receiver, settle, clock
-):
+def test_a_dead_letter_that_may_have_taken_effect_keeps_the_event_from_being_sent_again(receiver, clock):
     publish(PAYMENT)
     receiver.register("ledger", retry="PT5S", idempotent=True)
     receiver.answers(hang_up, 503, BOOKED)
@@ -374,9 +350,7 @@ def test_a_dead_letter_that_may_have_taken_effect_keeps_the_event_from_being_sen
     assert (state(payment), len({call.key for call in receiver.calls[:3]})) == ("booked", 1)
 
 
-def test_a_failed_execution_is_a_problem_of_its_own_once_its_dead_letter_is_discarded(
-    payment, receiver, settle
-):
+def test_a_failed_execution_is_a_problem_of_its_own_once_its_dead_letter_is_discarded(payment, receiver):
     receiver.answers(404)
     submit(payment, "Book")
     settle()

@@ -1,4 +1,3 @@
-from contextlib import closing
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -6,13 +5,11 @@ from pathlib import Path
 import pytest
 
 from messaging.refusals import Refusal
-from messaging.relay import Relay
-from orchestrator.refusal_rules import compile_rule
 from processes import api, diagnosis, operations, repairs, targeting, versions
 from processes.models import AuditEntry, Execution, Wait
 from processes.operations import migrating
 from processes.repairs import Destination
-from tests.flows import CLAIM, MANAGER, OPERATOR, OWNER, SENDER, fresh, publish, submit
+from tests.flows import CLAIM, MANAGER, OPERATOR, OWNER, SENDER, fresh, publish, settle, submit
 from tests.threads import at_once
 from tests.workers import acquire, finish, process, publish_bpmn, task, waiting
 
@@ -221,10 +218,7 @@ def test_the_answer_to_a_command_that_was_under_way_arrives_on_the_new_version(r
 
     move(case, paying="sending")
 
-    with closing(Relay(compile_rule)) as relay:
-        relay.pump()
-        relay.drain()
-    api.drain()
+    settle()
     assert (fresh(case).request.state, len(receiver.calls)) == ("settled", 1)
 
 

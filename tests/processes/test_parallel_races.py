@@ -10,6 +10,7 @@ from messaging.refusals import Forbidden, NotFound
 from processes import api, diagnosis, timer_starts
 from processes.models import AuditEntry, Execution, Request, Wait
 from tests.flows import OPERATOR, OWNER, SENDER, fresh, submit
+from tests.processes.engine.bpmn.models import timer
 from tests.threads import at_once, elsewhere, uncommitted, until_blocked
 from tests.workers import (
     acquire,
@@ -20,7 +21,6 @@ from tests.workers import (
     publish_bpmn,
     publish_packing,
     task,
-    timer,
     waiting,
 )
 

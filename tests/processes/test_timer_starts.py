@@ -7,7 +7,8 @@ from processes import api, publishing, timer_starts, work
 from processes.engine.actors import Actor, Role
 from processes.models import AuditEntry, Request
 from tests.flows import DEPLOYER, OPERATOR, OWNER
-from tests.workers import process, publish_bpmn, publish_packing, timer
+from tests.processes.engine.bpmn.models import timer
+from tests.workers import process, publish_bpmn, publish_packing
 
 pytestmark = pytest.mark.usefixtures("clock", "db")
 

@@ -80,7 +80,6 @@ class Diagram:
         return Lane(
             id=element.id,
             name=element.name,
-            nodes=[each.text for each in element.children if each.tag == "flowNodeRef"],
             horizontal=shape is None or shape.get("isHorizontal") not in ("false", "0"),
         )
 

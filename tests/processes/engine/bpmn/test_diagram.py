@@ -29,7 +29,7 @@ def test_each_process_keeps_its_own_pool_lanes_notes_and_partners():
     (shop, depot), _ = read_bpmn(file(content + plane(shape("one"), shape("two", 50), edge)))
     assert shop.name == "Shop"
     assert {pool.id for pool in shop.layout.pools} == {"shop", "bank"}
-    assert shop.layout.lanes == [Lane(id="desk", name="Desk", nodes=["one"])]
+    assert shop.layout.lanes == [Lane(id="desk", name="Desk")]
     assert shop.layout.artifacts == [Artifact(id="note", tag="textAnnotation", text="Daily")]
     assert shop.layout.waypoints == {"ask": [(1, 2), (3, 4)]}
     assert [pool.id for pool in depot.layout.pools] == ["depot"]
