@@ -15,8 +15,9 @@ from prometheus_client.registry import Collector
 from messaging.models import Integration
 from messaging.refusals import Refusal
 from orchestrator.api import endpoints, problems
-from processes import census, permissions, vitals
+from processes import permissions
 from processes.engine.actors import Role
+from processes.insight import census, vitals
 from processes.models import Heartbeat
 
 _PERCENTILES = (50, 95, 99)

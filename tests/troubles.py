@@ -6,8 +6,9 @@ from typing import NamedTuple
 from django.conf import settings
 
 from messaging.models import Integration, Message
-from processes import api, diagnosis, jobs
+from processes import api, jobs
 from processes.engine.actors import Actor, Role
+from processes.insight import diagnosis
 from processes.models import Request, Wait
 from tests import workers
 from tests.flows import DEPLOYER, publish, settle, submit

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from processes.census import Period
+from processes.insight.census import Period
 
 
 class Column(NamedTuple):

@@ -13,8 +13,8 @@ from orchestrator.backoffice.listings import Listing, Tab
 from orchestrator.backoffice.pages import Page
 from orchestrator.backoffice.sections import driving
 from orchestrator.backoffice.visitors import CHOSEN_SCOPE
-from processes import inbox, searching
 from processes.engine.decisions import MAX_NAME_LENGTH
+from processes.insight import inbox, searching
 from processes.models import Wait
 
 

@@ -14,7 +14,7 @@ from django.http import Http404, HttpRequest, QueryDict
 from orchestrator.backoffice import links
 from orchestrator.backoffice.forms import IdsField
 from orchestrator.backoffice.pages import Context, Page, Row
-from processes import census
+from processes.insight import census
 
 PAGE = 50
 WINDOW = 20_000  # The most rows that one page reads for a filter that has no index.

@@ -12,11 +12,11 @@ from messaging.models.outbox import NEEDS_REPAIR
 from orchestrator.backoffice import charts, links, wording
 from orchestrator.backoffice.pages import Context, Page
 from orchestrator.backoffice.sections.waits import Remedy, remedy
-from processes import census, problems
-from processes.diagnosis import Verdict, span
 from processes.engine.decisions import WaitKind
+from processes.insight import census, problems
+from processes.insight.diagnosis import Verdict, span
+from processes.insight.problems import Cause, Trouble
 from processes.models import Execution, Heartbeat, Operation, Wait
-from processes.problems import Cause, Trouble
 
 _AGES = {
     "Under an hour": timedelta(hours=1),

@@ -7,8 +7,8 @@ from django.http import HttpRequest
 
 from orchestrator import logs
 from orchestrator.backoffice.models import Access, Right, names
-from processes import census
 from processes.engine.actors import Actor, Role
+from processes.insight import census
 
 CHOSEN_SCOPE = "scope"  # In the session.
 

@@ -8,12 +8,13 @@ import msgspec
 from django.utils import timezone
 
 from messaging import codec
-from processes import census, graphs
-from processes.diagnosis import span
+from processes import graphs
 from processes.engine.decisions import WaitKind
 from processes.engine.graph import Graph
 from processes.engine.nodes import EndEvent, EventGateway, ExclusiveGateway, InclusiveGateway, ParallelGateway
 from processes.engine.triggers import Listener
+from processes.insight import census
+from processes.insight.diagnosis import span
 from processes.models import AuditEntry, Request, Wait
 
 _STATUSES = {

@@ -6,9 +6,9 @@ from messaging import codec
 from messaging.codec import Data, Json
 from orchestrator.scenarios.stage import DIRECTOR, Mismatch, Stage, waiting
 from orchestrator.scenarios.steps import Expect
-from processes import diagnosis
 from processes.addresses import ABSENT, value_at
 from processes.cases import Case
+from processes.insight import diagnosis
 from processes.models import Flow, Request
 
 Comparison = tuple[str, Json, Json]  # What is compared, what is expected, and what is found.

@@ -8,8 +8,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from messaging.models import Integration
 from orchestrator import tokens
-from processes import api, vitals
+from processes import api
 from processes.engine.actors import Actor, Role
+from processes.insight import vitals
 from processes.models import Heartbeat
 from tests.flows import OWNER, SENDER, position, publish, publish_position, reserve, settle, submit
 from tests.receivers import hang_up

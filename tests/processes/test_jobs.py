@@ -3,8 +3,9 @@ from datetime import timedelta
 import pytest
 
 from messaging.refusals import Conflict, Forbidden, Malformed, NotFound, TooLarge
-from processes import api, diagnosis, jobs, repairs
+from processes import api, jobs, repairs
 from processes.engine.actors import Actor, Role
+from processes.insight import diagnosis
 from processes.models import AuditEntry, Execution, Wait
 from tests.flows import OPERATOR, OWNER, fresh
 from tests.workers import WORKER, acquire, fail, finish, publish_packing, waiting

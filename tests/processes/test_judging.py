@@ -5,7 +5,8 @@ from django.utils import timezone
 
 from messaging.models import OutboxMessage
 from messaging.refusals import Refusal
-from processes import api, problems, repairs
+from processes import api, repairs
+from processes.insight import problems
 from processes.models import Execution, Wait
 from tests.flows import OPERATOR, OWNER, SENDER, fresh, publish, settle, submit
 from tests.receivers import Reply, hang_up

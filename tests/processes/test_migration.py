@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from messaging.refusals import Refusal
-from processes import api, diagnosis, operations, repairs, targeting, versions
+from processes import api, operations, repairs, versions
+from processes.insight import diagnosis, targeting
 from processes.models import AuditEntry, Execution, Wait
 from processes.operations import migrating
 from processes.repairs import Destination

@@ -7,7 +7,8 @@ from functools import partial
 import pytest
 
 from messaging.refusals import Forbidden, NotFound
-from processes import api, diagnosis, timer_starts
+from processes import api, timer_starts
+from processes.insight import diagnosis
 from processes.models import AuditEntry, Execution, Request, Wait
 from tests.flows import OPERATOR, OWNER, SENDER, fresh, submit
 from tests.processes.engine.bpmn.models import timer

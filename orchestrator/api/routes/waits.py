@@ -12,9 +12,10 @@ from orchestrator.api.endpoints import Endpoint, operation
 from orchestrator.api.lists import DataQuery, Page, Window, narrow
 from orchestrator.api.routes.executions import ReasonBody
 from orchestrator.api.shapes import Answer, respond
-from processes import diagnosis, repairs
-from processes.diagnosis import Diagnosis, Verdict
+from processes import repairs
 from processes.engine.decisions import WaitKind
+from processes.insight import diagnosis
+from processes.insight.diagnosis import Diagnosis, Verdict
 from processes.models import Wait
 
 

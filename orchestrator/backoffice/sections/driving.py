@@ -17,9 +17,10 @@ from orchestrator.backoffice.models import Right
 from orchestrator.backoffice.pages import Context
 from orchestrator.backoffice.schema_forms import SchemaForm
 from orchestrator.backoffice.visitors import Visitor
-from processes import accepting, api, census, graphs, outcomes, repairs
+from processes import accepting, api, graphs, outcomes, repairs
 from processes.cases import Case
 from processes.engine.decisions import MAX_NAME_LENGTH, WaitKind
+from processes.insight import census
 from processes.models import Execution, Flow, Request, Wait
 
 

@@ -10,8 +10,9 @@ from orchestrator.backoffice.actions import BulkRetry, RowAction, Values
 from orchestrator.backoffice.listings import Filters, Listing, Tab
 from orchestrator.backoffice.pages import Context, RowPage
 from orchestrator.backoffice.sectioning import Section
-from processes import problems, repairs
+from processes import repairs
 from processes.engine.stimuli import Cause
+from processes.insight import problems
 from processes.models import Execution
 
 _TAKES_ANEW = "The step is checked and taken anew. Actions that have succeeded are not called again."

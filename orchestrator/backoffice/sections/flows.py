@@ -17,9 +17,10 @@ from orchestrator.backoffice.models import Right
 from orchestrator.backoffice.pages import Context, Page, RowPage
 from orchestrator.backoffice.sectioning import Section
 from orchestrator.backoffice.sections.versions import MoveRequests, since_previous
-from processes import census, graphs, publishing, timer_starts
-from processes.diagnosis import span
+from processes import graphs, publishing, timer_starts
 from processes.engine.findings import Finding
+from processes.insight import census
+from processes.insight.diagnosis import span
 from processes.models import Flow, Request, TimerStart
 
 _VERSIONS = 50

@@ -18,7 +18,8 @@ from orchestrator.backoffice.pages import Context, Page, RowPage
 from orchestrator.backoffice.sectioning import Section
 from orchestrator.backoffice.visitors import Visitor
 from orchestrator.refusal_rules import compile_rule
-from processes import census, integrations
+from processes import integrations
+from processes.insight import census
 
 _IN_PYTHON = "It is written in Python, and named in WAYPOST_INTEGRATIONS."
 

@@ -23,8 +23,9 @@ from orchestrator.backoffice.pages import Context, RowPage
 from orchestrator.backoffice.sectioning import Section
 from orchestrator.backoffice.sections import driving
 from orchestrator.backoffice.sections.waits import diagnosed
-from processes import census, graphs, relatives
+from processes import graphs
 from processes.engine.decisions import WaitKind
+from processes.insight import census, relatives
 from processes.models import AuditEntry, Execution, Request, Wait
 
 _AGES = {

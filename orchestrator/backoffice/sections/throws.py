@@ -16,9 +16,10 @@ from orchestrator.backoffice.forms import IdsField, ReasonForm, choices
 from orchestrator.backoffice.listings import PAGE, Filters, Listing, Tab, before, page_of
 from orchestrator.backoffice.pages import Context, RowPage
 from orchestrator.backoffice.sectioning import Section
-from processes import census, inputs, operations, receipts, repairs, targeting
+from processes import inputs, operations, receipts, repairs
 from processes.engine.actors import Actor
 from processes.engine.decisions import MAX_NAME_LENGTH
+from processes.insight import census, targeting
 from processes.models import Execution, Request, Wait
 
 

@@ -15,9 +15,10 @@ from orchestrator.backoffice import links, wording
 from orchestrator.backoffice.actions import RowAction, Values
 from orchestrator.backoffice.forms import BulkForm
 from orchestrator.backoffice.pages import Context
-from processes import census, graphs, operations
+from processes import graphs, operations
 from processes.engine.comparison import Comparison, compare
 from processes.engine.nodes import EndEvent, StartEvent
+from processes.insight import census
 from processes.models import Flow, Operation, Request
 from processes.operations import migrating
 from processes.operations.kinds import WOULD_MIGRATE, Result

@@ -20,10 +20,11 @@ from orchestrator.backoffice.forms import BulkForm, JsonField, choices
 from orchestrator.backoffice.listings import Listing, Tab
 from orchestrator.backoffice.pages import RowPage
 from orchestrator.backoffice.sectioning import Section
-from processes import diagnosis, inputs, operations, receipts, repairs
-from processes.diagnosis import Diagnosis, Verdict
+from processes import inputs, operations, receipts, repairs
 from processes.engine.actors import Actor
 from processes.engine.decisions import WaitKind
+from processes.insight import diagnosis
+from processes.insight.diagnosis import Diagnosis, Verdict
 from processes.models import Operation, Request, Wait
 from processes.receipts import Receipt
 

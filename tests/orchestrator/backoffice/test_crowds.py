@@ -3,7 +3,8 @@
 import pytest
 
 from orchestrator.backoffice import links, listings
-from processes import api, census, relatives, repairs
+from processes import api, repairs
+from processes.insight import census, relatives
 from processes.models import Flow, Request, Wait
 from tests import troubles
 from tests.flows import OPERATOR, OWNER, publish

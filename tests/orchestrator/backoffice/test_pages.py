@@ -5,7 +5,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from orchestrator.backoffice import links, listings
-from processes import api, census
+from processes import api
+from processes.insight import census
 from processes.models import Request
 from tests import troubles, workers
 from tests.flows import OWNER, publish

@@ -5,7 +5,8 @@ import pytest
 
 from messaging.models import Message
 from messaging.refusals import Conflict, Forbidden
-from processes import api, diagnosis, repairs
+from processes import api, repairs
+from processes.insight import diagnosis
 from processes.models import AuditEntry, Wait
 from tests import troubles, workers
 from tests.flows import OPERATOR, OWNER, SENDER, publish, submit

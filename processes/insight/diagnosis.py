@@ -9,9 +9,10 @@ from django.utils import timezone
 from msgspec import Struct
 
 from messaging.models import Message
-from processes import addresses, matching, near_misses
+from processes import addresses, matching
 from processes.engine.actors import Actor
 from processes.engine.decisions import WaitKind
+from processes.insight import near_misses
 from processes.models import Wait
 
 

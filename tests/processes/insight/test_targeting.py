@@ -2,7 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from processes import api, targeting
+from processes import api
+from processes.insight import targeting
 from tests import troubles
 from tests.flows import OPERATOR, OWNER, SENDER, publish, submit
 

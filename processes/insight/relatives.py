@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.db.models import Count, QuerySet
 
-from processes.census import CAP
+from processes.insight.census import CAP
 from processes.models import Execution, Request, Wait
 
 _NAMED = 10

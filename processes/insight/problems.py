@@ -13,8 +13,8 @@ from django.utils import timezone
 from msgspec import Struct
 
 from messaging.models import Message, OutboxMessage
-from processes import diagnosis
-from processes.diagnosis import Diagnosis
+from processes.insight import diagnosis
+from processes.insight.diagnosis import Diagnosis
 from processes.models import Execution, Wait
 
 CAP = 2000

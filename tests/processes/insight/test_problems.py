@@ -1,7 +1,8 @@
 import pytest
 
 from messaging.models import Message
-from processes import api, problems, repairs
+from processes import api, repairs
+from processes.insight import problems
 from processes.models import AuditEntry
 from tests import troubles
 from tests.flows import OPERATOR, SENDER
