@@ -19,10 +19,15 @@ from messaging.integrations import python
 from messaging.integrations.answers import Compiler
 from messaging.models import Integration, OutboxMessage
 from messaging.models.outbox import OutboxQuerySet
+from messaging.probes import Probe
 from messaging.senders import Senders
 
 # Work that is due but was not done is locked by someone else. This keeps a caller from spinning on it.
 _PAUSE = timedelta(milliseconds=10)
+_ANY_CALLS = Probe(
+    OutboxMessage.objects.free().order_by("integration", "due_at").values_list("integration"),
+    OutboxMessage.objects.leased().order_by("integration", "due_at").values_list("integration"),
+)
 
 
 class _Agenda(NamedTuple):
@@ -41,6 +46,7 @@ class Relay:
         self._unrecorded: defaultdict[str, list[reports.Report]] = defaultdict(list)
         self._registered = False
         self._closing = False
+        self._quiet = False  # The outbox was empty at the last look, so a cheaper one will do.
         self._integrations = Integration.objects.annotate(
             call_due=_earliest(OutboxMessage.objects.free()),
             lease_ends=_earliest(OutboxMessage.objects.leased()),
@@ -91,7 +97,10 @@ class Relay:
         return min(filter(None, moments), default=None)
 
     def _agendas(self) -> list[_Agenda]:
+        if self._quiet and not self._unrecorded and not any(_ANY_CALLS()):
+            return []
         integrations = list(self._integrations.all())
+        self._quiet = not any(row.call_due or row.lease_ends for row in integrations)
         # The calls of a deleted integration stay SENDING until it is added again.
         for deleted in self._unrecorded.keys() - {row.name for row in integrations}:
             del self._unrecorded[deleted]

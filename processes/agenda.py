@@ -1,12 +1,12 @@
 """What is due, found with one cheap query, so that a worker takes only the batches that have work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import cached_property
 from typing import Any, NamedTuple
 
-from django.db import connection
 from django.db.models import DateTimeField, QuerySet, Value
+
+from messaging.probes import Probe
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 _MOMENT: "DateTimeField[Any, Any]" = DateTimeField()
@@ -23,6 +23,7 @@ class Duty(NamedTuple):
 class Agenda:
     def __init__(self, *duties: Duty) -> None:
         self.duties = duties
+        self._probe = Probe(*map(_first, duties))
 
     def due(self, now: datetime) -> list[Duty]:
         return [duty for duty, at in zip(self.duties, self._moments(), strict=True) if at and at <= now]
@@ -32,22 +33,13 @@ class Agenda:
         return min((at for duty, at in moments if at and duty.column), default=None)
 
     def _moments(self) -> list[datetime | None]:
-        with connection.cursor() as cursor:
-            cursor.execute(*self._query)
-            return [_moment(value) for value in cursor.fetchone()]
-
-    @cached_property
-    def _query(self) -> tuple[str, Sequence[Any]]:
-        """Compiled once: that takes the ORM many times longer than the database takes to answer."""
-        parts = [_first(duty).query.sql_with_params() for duty in self.duties]
-        columns = ", ".join(f"({sql})" for sql, _ in parts)
-        return f"SELECT {columns}", [value for _, values in parts for value in values]
+        return [*map(_moment, self._probe())]
 
 
 def _first(duty: Duty) -> QuerySet[Any]:
     if duty.column:
-        return duty.backlog.order_by(duty.column).values_list(duty.column)[:1]
-    return duty.backlog.order_by("pk").values_list(Value(_LONG_AGO))[:1]
+        return duty.backlog.order_by(duty.column).values_list(duty.column)
+    return duty.backlog.order_by("pk").values_list(Value(_LONG_AGO))
 
 
 def _moment(value: object) -> datetime | None:
