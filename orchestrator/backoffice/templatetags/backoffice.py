@@ -15,7 +15,7 @@ from django.utils.safestring import SafeString, mark_safe
 from orchestrator.backoffice import links, wording
 from orchestrator.backoffice.models import Right
 from orchestrator.backoffice.visitors import visitor_of
-from processes import diagnosis
+from processes.insight import diagnosis
 
 register = template.Library()
 
