@@ -16,7 +16,7 @@ from processes.engine.decisions import WaitKind
 from processes.insight import census, problems
 from processes.insight.diagnosis import Verdict, span
 from processes.insight.problems import Cause, Trouble
-from processes.models import Execution, Heartbeat, Operation, Wait
+from processes.models import Execution, Flow, Heartbeat, Operation, Wait
 
 _AGES = {
     "Under an hour": timedelta(hours=1),
@@ -47,6 +47,7 @@ class Overview(Page):
             "cards": [_CARDS[cause.trouble](cause) for cause in causes],
             "partial": problems.are_partial(causes),
             "cap": problems.CAP,
+            "has_flows": Flow.objects.filter(status=Flow.Status.PUBLISHED).exists(),
             "workers": Heartbeat.objects.alive(now).count(),
             "paused": Integration.objects.filter(holding, paused=True).order_by("name"),
             "running": Operation.objects.running().filter(scope__in=scopes).order_by("id")[:5],

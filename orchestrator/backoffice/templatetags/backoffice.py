@@ -82,6 +82,8 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
         if (visitor.user.is_superuser if heading == "Access" else visitor.may(Right.READ))
     }
     around = [entry for entries in groups.values() for entry in entries if request.path.startswith(entry.url)]
+    if request.path != (home := reverse("admin:index")):
+        around = [entry for entry in around if entry.url != home]
     return {
         "groups": groups,
         "current": max(around, key=lambda e: len(e.url), default=None),

@@ -9,6 +9,7 @@ from processes import api
 from processes.models import AuditEntry, Execution, Flow, Heartbeat, Operation, Request, TimerStart, Wait
 from tests import troubles, workers
 from tests.flows import CLAIM, SENDER, fresh, settle, submit
+from tests.processes.engine.bpmn.models import timer
 from tests.troubles import states
 
 
@@ -26,6 +27,14 @@ def test_the_home_page_says_when_no_worker_is_alive(operator, clock):
     assert "Nothing needs attention" in operator.open("/admin/").text
     clock.advance("PT2M")
     assert "No worker is running" in operator.open("/admin/").text
+
+
+def test_the_home_page_leads_to_the_first_flow(visit):
+    page = visit("superuser")
+    assert "Start a request" not in page.open("/admin/").text
+    page.click("Upload a flow").send(file=SimpleUploadedFile("claim.yaml", CLAIM.encode()), publish="on")
+    assert "No flow is published" not in page.open("/admin/").text
+    assert "Start a request" in page.text
 
 
 def test_a_redelivery_needs_a_reason_and_a_double_click_does_no_harm(operator):
@@ -215,7 +224,7 @@ def test_a_flow_s_counts_link_to_the_requests_that_wait_there(visit):
 
 
 def test_timer_starts_are_switched_on_in_one_of_my_scopes(operator):
-    start = f'<startEvent id="start">{workers.timer("timeCycle", "R/PT1H")}</startEvent>'
+    start = f'<startEvent id="start">{timer("timeCycle", "R/PT1H")}</startEvent>'
     flow = workers.publish_bpmn(workers.process("hourly", start, "start > end"))
     form = operator.open(links.to_row(flow)).click("Switch timer starts").url
     assert operator.send(scope="acme", switch="on", reason="Go").status == 404
