@@ -6,6 +6,7 @@ from django.core.management import CommandError, call_command
 
 from messaging.integrations import secrets
 from messaging.models import Integration
+from processes.models import AuditEntry
 from tests.messaging.calls import enqueue
 
 pytestmark = pytest.mark.django_db
@@ -36,6 +37,14 @@ def test_adding_again_replaces_the_settings_but_keeps_a_pause():
     assert integration("list") == "bank  POST https://bank.example/pay/v2  paused, 1 PENDING"
     integration("resume bank")
     assert not Integration.objects.get().paused
+
+
+def test_each_change_is_audited_without_its_values():
+    for line in (ADD, "pause bank", "resume bank", ADD):
+        integration(line)
+    details = list(AuditEntry.objects.order_by("id").values_list("detail", flat=True))
+    assert [detail["change"] for detail in details] == ["added", "paused", "resumed", "edited"]
+    assert "bank.example" not in str(details)
 
 
 @pytest.mark.parametrize(

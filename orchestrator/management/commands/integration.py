@@ -8,8 +8,11 @@ from django.db.models import Count
 
 from messaging.integrations import Connector, python, secrets
 from messaging.models import Integration, OutboxMessage
+from orchestrator.flow_commands import at_terminal
 from orchestrator.refusal_rules import compile_rule
+from processes import integrations
 
+_REASON = "From the command line."
 _OPTIONS = ["url", "method", "headers", "idempotent", "refused_when", "retry", "timeout", "concurrency"]
 
 
@@ -69,9 +72,12 @@ def _add(options: dict[str, Any]) -> str:
         raise CommandError(f"{name} is a Python integration, named in WAYPOST_INTEGRATIONS.")
     given = options | {"headers": "\n".join(options["header"])}
     values = {option: given[option] for option in _OPTIONS}
-    _check(Integration(name=name, **values))
-    _, created = Integration.objects.update_or_create(name=name, defaults=values)
-    return f"{'Added' if created else 'Updated'} {name}."
+    integration = Integration.objects.filter(pk=name).first() or Integration(name=name)
+    done = "Added" if integration._state.adding else "Updated"
+    vars(integration).update(values)
+    _check(integration)
+    integrations.save(at_terminal(), integration, _OPTIONS, _REASON)
+    return f"{done} {name}."
 
 
 def _check(integration: Integration) -> None:
@@ -94,8 +100,7 @@ def _find(name: str) -> Integration:
 
 
 def _set_paused(integration: Integration, paused: bool) -> str:
-    integration.paused = paused
-    integration.save(update_fields=["paused"])
+    integrations.set_paused(at_terminal(), integration.name, paused, _REASON)
     return f"{'Paused' if paused else 'Resumed'} {integration.name}."
 
 
