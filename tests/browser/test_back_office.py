@@ -7,6 +7,7 @@ from processes import api
 from processes.models import Flow, Operation, Request
 from tests import troubles, workers
 from tests.flows import CLAIM, DEPLOYER, OWNER
+from tests.servers import eventually
 from tests.troubles import states
 
 pytestmark = [pytest.mark.browser, pytest.mark.xdist_group("browser")]
@@ -36,7 +37,8 @@ def test_an_operator_repairs_one_delivery_while_another_waits(transactional_db, 
 
     expect(page.get_by_role("cell", name="Book the stock")).to_have_count(14)  # The page follows by itself.
     troubles.work_off("book-stock")
-    assert (states(receipt.late), states(receipt.others)) == ({"booked"}, {"await-release"})
+    eventually(lambda: states(receipt.late) == {"booked"})  # The server's worker may have taken some.
+    assert states(receipt.others) == {"await-release"}
     assert Operation.objects.count() == 1
 
 
