@@ -1,9 +1,10 @@
-"""The model field for JSON."""
+"""Model fields."""
 
 import json
 from typing import Any
 
 from django.db import models
+from django_fsm import FSMField
 
 from messaging import codec
 
@@ -29,3 +30,14 @@ class ExactJSONField(models.JSONField):
         name, path, args, options = super().deconstruct()
         del options["encoder"], options["decoder"]
         return name, path, args, options
+
+
+class StatusField(FSMField):
+    """A status that only the transitions of its lifecycle can change."""
+
+    def get_state(self, instance: Any) -> Any:
+        return vars(instance).get(self.name) or super().get_state(instance)  # The first is ten times as fast.
+
+    def deconstruct(self) -> Any:
+        name, _, args, options = super().deconstruct()
+        return name, "django_fsm.FSMField", args, options

@@ -5,10 +5,10 @@ from typing import Self
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
-from django_fsm import FSMField, FSMModelMixin, transition
+from django_fsm import FSMModelMixin, transition
 
 from messaging.codec import Data
-from messaging.fields import ExactJSONField
+from messaging.fields import ExactJSONField, StatusField
 from messaging.models import Message
 from processes.engine.stimuli import Cause, Outcome
 from processes.models.requests import Request
@@ -88,7 +88,7 @@ class Execution(FSMModelMixin, Row):
     source = models.CharField(max_length=255, default="")
     transition_id = models.TextField("transition", default="")
 
-    status = FSMField(choices=ExecutionStatus.choices, default=PENDING, protected=True)
+    status = StatusField(choices=ExecutionStatus.choices, default=PENDING, protected=True)
     queued = models.BooleanField(default=True, help_text="False for the one that is first in its mailbox.")
     # Before its first action, a reply has the command that it answers here.
     call_id = models.UUIDField(null=True, help_text="The latest of its actions in the outbox.")

@@ -4,9 +4,9 @@ from typing import Self
 
 from django.db import models
 from django.db.models import Q
-from django_fsm import FSMField, FSMModelMixin, transition
+from django_fsm import FSMModelMixin, transition
 
-from messaging.fields import ExactJSONField
+from messaging.fields import ExactJSONField, StatusField
 from processes.engine.actors import Actor
 from processes.models.flows import Flow
 from processes.models.rows import Row
@@ -52,7 +52,7 @@ class Request(FSMModelMixin, Row):
     parent_wait = models.BigIntegerField(null=True)
     depth = models.PositiveSmallIntegerField(default=0)
 
-    status = FSMField(choices=RequestStatus.choices, default=RequestStatus.ACTIVE, protected=True)
+    status = StatusField(choices=RequestStatus.choices, default=RequestStatus.ACTIVE, protected=True)
     state = models.CharField(max_length=255, default="")
     revision = models.BigIntegerField(default=0)
     data = ExactJSONField()

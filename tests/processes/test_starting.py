@@ -7,7 +7,7 @@ from processes import api, publishing
 from processes.engine.actors import Actor
 from processes.models import Request
 from processes.storage import backend
-from tests.flows import CLAIM, DEPLOYER, OPERATOR, OWNER, fresh, publish
+from tests.flows import CLAIM, DEPLOYER, OPERATOR, OWNER, fresh, publish, publish_position
 from tests.threads import at_once
 
 pytestmark = pytest.mark.django_db
@@ -100,3 +100,12 @@ def test_a_repeated_start_whose_twin_commits_midway_is_a_replay_and_no_duplicate
     [replay] = api.start_all(OWNER, [item])
 
     assert replay.request == Request.objects.get()
+
+
+def test_a_large_batch_keeps_values_that_python_takes_for_equal_apart():
+    publish_position()
+    flags = [1, True] * 20
+
+    cases = api.start_all(OWNER, [api.NewRequest("Position", None, {"flag": flag}) for flag in flags])
+
+    assert [repr(fresh(case).request.data["flag"]) for case in cases] == [*map(repr, flags)]

@@ -15,7 +15,8 @@ from psycopg.errors import (
 from messaging import codec
 from processes.storage.postgresql.doorbell import ring, rings
 from processes.storage.postgresql.protection import obstacle_to_pruning, protect, pruning
-from processes.storage.postgresql.statements import before_start, claim, claim_jobs, lock_jobs, read, write
+from processes.storage.postgresql.statements import before_start, claim, claim_jobs, lock_jobs, read
+from processes.storage.postgresql.writing import write
 
 __all__ = [
     "BEGIN_SNAPSHOT",

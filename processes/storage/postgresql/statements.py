@@ -1,20 +1,18 @@
-"""The hot statements. Rows travel as JSON, so one prepared statement serves a batch of any size."""
+"""The hot reads. Rows travel as JSON, so one prepared statement serves a batch of any size."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from datetime import datetime
-from functools import cache
 from typing import Any, TypedDict, cast
 from uuid import UUID
 
-import msgspec
-from django.db import connection, models
+from django.db import models
 
 from messaging import codec
 from processes.models import Execution, Request, Wait
 from processes.models.executions import UNFINISHED
 from processes.models.rows import Row
-from processes.storage.interface import Rows, Wanted, Writes
-from processes.storage.postgresql.wire import COMMIT, run
+from processes.storage.interface import Rows, Wanted
+from processes.storage.postgresql.wire import array, encode, run
 
 _UNFINISHED = "status IN ({})".format(", ".join(f"'{status}'" for status in UNFINISHED))
 
@@ -93,13 +91,11 @@ _rows = codec.decoder(tuple[*(list[_columns(model)] for model in _READ_MODELS)])
 _waits = codec.decoder(list[_columns(Wait)])  # type: ignore[misc]
 _ids = codec.decoder(list[UUID])
 _by_key = codec.decoder(tuple[dict[str, UUID], dict[str, UUID]])
-# The one value in a row's `__dict__` that is not JSON is Django's `_state`, which no column reads.
-_encode = msgspec.json.Encoder(decimal_format="number", enc_hook=lambda state: None).encode
 
 
 def read(wanted: Wanted, *, lock: bool) -> Rows:
-    which = [_array(wanted.ids), None if wanted.scope is None else wanted.scope.encode()]
-    reading = (_READ, [*which, b"%d" % wanted.depth, _encode(wanted.keys)])
+    which = [array(wanted.ids), None if wanted.scope is None else wanted.scope.encode()]
+    reading = (_READ, [*which, b"%d" % wanted.depth, encode(wanted.keys)])
     # Two statements: the second one's snapshot must begin after the locks are held.
     requests, waits, executions = _rows(run((_LOCK, which), reading) if lock else run(reading))
     return Rows([*map(Request.wrap, requests)], [*map(Wait.wrap, waits)], [*map(Execution.wrap, executions)])
@@ -115,59 +111,13 @@ def claim_jobs(scope: str, topic: str, now: datetime, limit: int) -> list[Wait]:
 
 
 def lock_jobs(scope: str, ids: Collection[UUID]) -> list[Wait]:
-    return [*map(Wait.wrap, _waits(run((_LOCK_JOBS, [scope.encode(), _array(ids)]))))]
+    return [*map(Wait.wrap, _waits(run((_LOCK_JOBS, [scope.encode(), array(ids)]))))]
 
 
 def before_start(
     flows: Collection[str], scope: str, owner: str, keys: Collection[str]
 ) -> tuple[dict[str, UUID], dict[str, UUID]]:
     published, made = _by_key(
-        run((_BEFORE_START, [_encode(flows), scope.encode(), owner.encode(), _encode(keys)]))
+        run((_BEFORE_START, [encode(flows), scope.encode(), owner.encode(), encode(keys)]))
     )
     return published, made
-
-
-def write(writes: Writes, *, commit: bool) -> None:
-    """All of a batch's writes, as one statement."""
-    values = [_encode([vars(row) for row in rows]) for rows in writes.inserts.values()]
-    for (_, columns), rows in writes.updates.items():
-        changed = {row["id"]: {name: row[name] for name in columns} for row in map(vars, rows)}
-        values += [_encode(changed), _array(changed)]
-    if writes.closed:
-        values.append(_array(writes.closed))
-    writing = (_write(tuple(writes.inserts), tuple(writes.updates), bool(writes.closed)), values)
-    run(writing, COMMIT) if commit else run(writing)
-
-
-@cache
-def _write(
-    inserts: Sequence[type[Row]], updates: Sequence[tuple[type[Row], Sequence[str]]], closing: bool
-) -> str:
-    parts = [_insert(model) for model in inserts] + [_update(model, columns) for model, columns in updates]
-    if closing:
-        parts.append("DELETE FROM processes_wait WHERE id = ANY({}::uuid[])")
-    statement = "WITH " + ", ".join(f"w{n} AS ({part})" for n, part in enumerate(parts)) + " SELECT"
-    return statement.format(*(f"${n}" for n in range(1, statement.count("{}") + 1)))
-
-
-def _insert(model: type[Row]) -> str:
-    table = model._meta.db_table
-    names = ", ".join(f'"{f.column}"' for f in model._meta.concrete_fields if not f.auto_created)
-    rows = f"json_populate_recordset(NULL::{table}, {{}}::json)"
-    return f"INSERT INTO {table} ({names}) SELECT {names} FROM {rows}"
-
-
-def _update(model: type[Row], columns: Sequence[str]) -> str:
-    """Each row looks itself up in an object keyed by id. A join could be planned as a quadratic one."""
-    fields = [field for field in model._meta.concrete_fields if field.column in columns]
-    names = ", ".join(f'"{field.column}"' for field in fields)
-    typed = ", ".join(f'"{field.column}" {field.db_type(connection)}' for field in fields)
-    return (
-        f"UPDATE {model._meta.db_table} t SET ({names}) ="
-        f" (SELECT * FROM jsonb_to_record({{}}::jsonb -> t.id::text) AS v({typed}))"
-        " WHERE id = ANY({}::uuid[])"
-    )
-
-
-def _array(ids: Collection[UUID]) -> bytes:
-    return b"{%b}" % _encode(list(ids))[1:-1]

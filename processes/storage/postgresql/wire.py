@@ -4,9 +4,11 @@ A cursor costs more than these statements do, so this speaks to psycopg's libpq 
 """
 
 import select
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from uuid import UUID
 from weakref import WeakKeyDictionary
 
+import msgspec
 import psycopg
 from django.db import connections
 from psycopg.pq import ConnStatus, ExecStatus, TransactionStatus
@@ -18,6 +20,13 @@ COMMIT: Statement = ("COMMIT", ())
 _BEGIN: Statement = ("BEGIN", ())
 
 _prepared: WeakKeyDictionary[psycopg.Connection, dict[str, bytes]] = WeakKeyDictionary()
+
+# The one value in a row's `__dict__` that is not JSON is Django's `_state`, which no column reads.
+encode = msgspec.json.Encoder(decimal_format="number", enc_hook=lambda state: None).encode
+
+
+def array(ids: Collection[UUID]) -> bytes:
+    return b"{%b}" % encode(list(ids))[1:-1]
 
 
 def run(*statements: Statement) -> bytes:
