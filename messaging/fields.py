@@ -33,10 +33,10 @@ class ExactJSONField(models.JSONField):
 
 
 class StatusField(FSMField):
-    """A status that only the transitions of its lifecycle can change."""
+    """An `FSMField` that is cheap to read: django-fsm builds a `DeferredAttribute` for every read."""
 
     def get_state(self, instance: Any) -> Any:
-        return vars(instance).get(self.name) or super().get_state(instance)  # The first is ten times as fast.
+        return vars(instance).get(self.name) or super().get_state(instance)
 
     def deconstruct(self) -> Any:
         name, _, args, options = super().deconstruct()

@@ -10,10 +10,10 @@ from django.db import models
 from django.db.models import Exists, OuterRef, Q, Subquery
 from django.db.models.functions import Now
 from django.utils import timezone
-from django_fsm import FSMField, FSMModelMixin, transition
+from django_fsm import FSMModelMixin, transition
 
 from messaging.codec import Json, fingerprint
-from messaging.fields import ExactJSONField
+from messaging.fields import ExactJSONField, StatusField
 from messaging.ids import new_id
 from messaging.leases import Leased, LeasedQuerySet
 
@@ -125,7 +125,7 @@ class OutboxMessage(FSMModelMixin, Leased):
     correlation_id = models.TextField(default="")
     created_at = models.DateTimeField(default=timezone.now)
 
-    status = FSMField(choices=CallStatus.choices, default=CallStatus.PENDING, protected=True)
+    status = StatusField(choices=CallStatus.choices, default=CallStatus.PENDING, protected=True)
     reply = ExactJSONField(null=True)
     error = models.TextField(default="")
     unreported = models.BooleanField(default=False)

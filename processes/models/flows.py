@@ -6,8 +6,9 @@ from typing import Self
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
-from django_fsm import FSMField, FSMModelMixin, transition
+from django_fsm import FSMModelMixin, transition
 
+from messaging.fields import StatusField
 from messaging.ids import new_id
 
 
@@ -35,7 +36,7 @@ class Flow(FSMModelMixin, models.Model):
     filename = models.CharField(max_length=255, default="")
     source = models.BinaryField()
     digest = models.CharField(max_length=64)
-    status = FSMField(choices=FlowStatus.choices, default=FlowStatus.DRAFT, protected=True)
+    status = StatusField(choices=FlowStatus.choices, default=FlowStatus.DRAFT, protected=True)
     created_by = models.CharField(max_length=255)
     created_at = models.DateTimeField(default=timezone.now)
     published_at = models.DateTimeField(null=True)
