@@ -3,13 +3,17 @@
 import select
 import sqlite3
 import threading
+import weakref
+from functools import cache
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 from urllib.parse import unquote
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connection, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 
 _POSTGRESQL: dict[str, object] = {
     "application_name": "waypost",
@@ -50,19 +54,32 @@ def journal_mode(sqlite: tuple[int, int, int]) -> str:
     return "WAL" if fixed else "TRUNCATE"
 
 
-class _Closer:
-    def __init__(self) -> None:
-        self._connection = connections["default"]
-
-    def __del__(self) -> None:
-        if self._connection.connection is not None:
-            self._connection.connection.close()
+class _Lifetime:
+    """Lives as long as the thread that holds it."""
 
 
 def close_with_thread(**_: object) -> None:
-    """Web servers retire idle threads, whose connections would stay open until a garbage collection."""
-    if not hasattr(_thread, "closer"):
-        _thread.closer = _Closer()
+    """Web servers retire idle threads, whose connections would stay open until a garbage collection.
+
+    Another thread does the closing. SQLite calls back into Python as it closes, and in a native thread that
+    is ending this crashes the interpreter.
+    """
+    if not hasattr(_thread, "lifetime"):
+        _thread.lifetime = _Lifetime()
+        weakref.finalize(_thread.lifetime, _closer().put, connections["default"]).atexit = False
+
+
+@cache
+def _closer() -> SimpleQueue[BaseDatabaseWrapper]:
+    abandoned: SimpleQueue[BaseDatabaseWrapper] = SimpleQueue()
+
+    def close() -> None:
+        while True:
+            if opened := abandoned.get().connection:
+                opened.close()
+
+    threading.Thread(target=close, daemon=True).start()
+    return abandoned
 
 
 def drop_if_hung_up(**_: object) -> None:

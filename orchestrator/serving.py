@@ -137,7 +137,7 @@ class Supervisor:
 def _load_application() -> Callable[..., Any]:
     _hear_one_stop_signal()
     _end_with_parent()
-    # Skip the interpreter's teardown, which crashes a granian thread that is closing its connection.
+    # Skip the interpreter's teardown: granian's threads may still be running, and it does not wait for them.
     atexit.register(os._exit, 0)
     from orchestrator.wsgi import application
 

@@ -1,3 +1,4 @@
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -6,6 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
 
 from orchestrator import connections
+from tests.servers import MANAGE, environment, eventually
 
 
 @pytest.mark.parametrize("version", [(3, 44, 6), (3, 50, 7), (3, 51, 3), (3, 52, 0)])
@@ -49,4 +51,23 @@ def test_a_retired_web_thread_closes_its_connection(db):
     with ThreadPoolExecutor(1) as pool:
         opened = pool.submit(handle_a_request).result()
         assert not opened.closed
-    assert opened.closed
+    eventually(lambda: opened.closed)
+
+
+def test_a_retired_native_thread_does_not_crash_the_process(tmp_path):
+    script = """if True:
+        import ctypes
+        from django.db import connection
+        from orchestrator import connections
+
+        @ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)
+        def handle_a_request(_):
+            connections.close_with_thread()
+            connection.ensure_connection()
+
+        libc, thread = ctypes.CDLL(None), ctypes.c_void_p()
+        libc.pthread_create(ctypes.byref(thread), None, handle_a_request, None)
+        libc.pthread_join(thread, None)
+    """
+    env = environment(WAYPOST_HOME=tmp_path, PYTHONMALLOC="debug")  # Any use of freed memory then crashes.
+    assert subprocess.run([*MANAGE, "shell", "-c", script], env=env, timeout=60).returncode == 0
