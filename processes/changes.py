@@ -10,13 +10,13 @@ from messaging import outbox
 from messaging.codec import Data
 from messaging.ids import new_id
 from messaging.models import OutboxMessage
+from messaging.rows import Row
 from processes.cases import Case
 from processes.engine.actors import Actor
 from processes.engine.decisions import Throw
 from processes.models import AuditEntry, Branch, Execution, Request, Wait
 from processes.models.audit import SHARED
 from processes.models.executions import FAILED, PENDING
-from processes.models.rows import Row
 from processes.storage import backend
 from processes.storage.interface import Writes
 

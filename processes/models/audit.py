@@ -5,8 +5,8 @@ from typing import Self
 from django.db import models
 
 from messaging.fields import ExactJSONField
+from messaging.rows import Row
 from processes.models.requests import Request
-from processes.models.rows import Row
 
 
 class AuditType(models.TextChoices):

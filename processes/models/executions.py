@@ -10,9 +10,9 @@ from django_fsm import FSMModelMixin, transition
 from messaging.codec import Data
 from messaging.fields import ExactJSONField, StatusField
 from messaging.models import Message
+from messaging.rows import Row
 from processes.engine.stimuli import Cause, Outcome
 from processes.models.requests import Request
-from processes.models.rows import Row
 from processes.models.waits import Wait
 
 

@@ -7,9 +7,9 @@ from django.db.models import Q
 from django_fsm import FSMModelMixin, transition
 
 from messaging.fields import ExactJSONField, StatusField
+from messaging.rows import Row
 from processes.engine.actors import Actor
 from processes.models.flows import Flow
-from processes.models.rows import Row
 from processes.permissions import sees_everything
 
 MAX_REVISION = 2**63 - 1

@@ -9,11 +9,11 @@ from django.db.models import Q
 from messaging.fields import ExactJSONField
 from messaging.leases import Leased, LeasedQuerySet
 from messaging.models import Message
+from messaging.rows import Row
 from processes.engine.actors import Actor, Audience
 from processes.engine.decisions import WaitKind
 from processes.models.flows import Flow
 from processes.models.requests import Request
-from processes.models.rows import Row
 from processes.permissions import sees_everything
 
 JOB_RETRIES = 3

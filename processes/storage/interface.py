@@ -9,8 +9,8 @@ from uuid import UUID
 from django.db.models import Q
 
 from messaging.codec import Json
+from messaging.rows import Row
 from processes.models import Execution, Request, Wait
-from processes.models.rows import Row
 
 
 class Wanted(NamedTuple):

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 import pytest
 from django.db import connection
 
+from messaging.rows import Row
 from processes import api, jobs, repairs
 from processes.models import Branch, Wait
-from processes.models.rows import Row
 from tests.flows import OPERATOR, OWNER, SENDER, fresh, submit
 from tests.processes.engine.bpmn.models import timer
 from tests.workers import (

@@ -2,17 +2,14 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from typing import Any, TypedDict, cast
+from typing import cast
 from uuid import UUID
 
-from django.db import models
-
 from messaging import codec
+from messaging.storage.wire import array, columns, encode, run
 from processes.models import Execution, Request, Wait
 from processes.models.executions import UNFINISHED
-from processes.models.rows import Row
 from processes.storage.interface import Rows, Wanted
-from processes.storage.postgresql.wire import array, encode, run
 
 _UNFINISHED = "status IN ({})".format(", ".join(f"'{status}'" for status in UNFINISHED))
 
@@ -74,21 +71,9 @@ _BEFORE_START = """
             AND (scope, owner) IS NOT DISTINCT FROM ($2::text, $3::text) LIMIT 1) made))
 """
 
-
-def _columns(model: type[Row]) -> Any:
-    """The type that makes msgspec turn a row's JSON into a model's attributes."""
-
-    def kind(field: "models.Field[Any, Any]") -> Any:
-        if isinstance(field, models.UUIDField | models.ForeignKey):
-            return UUID | None
-        return datetime | None if isinstance(field, models.DateTimeField) else Any
-
-    return cast(Any, TypedDict)(model.__name__, {f.attname: kind(f) for f in model._meta.concrete_fields})
-
-
 _READ_MODELS = (Request, Wait, Execution)
-_rows = codec.decoder(tuple[*(list[_columns(model)] for model in _READ_MODELS)])  # type: ignore[misc]
-_waits = codec.decoder(list[_columns(Wait)])  # type: ignore[misc]
+_rows = codec.decoder(tuple[*(list[columns(model)] for model in _READ_MODELS)])  # type: ignore[misc]
+_waits = codec.decoder(list[columns(Wait)])  # type: ignore[misc]
 _ids = codec.decoder(list[UUID])
 _by_key = codec.decoder(tuple[dict[str, UUID], dict[str, UUID]])
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from django.db import connection
 
-from processes.models.rows import Row
+from messaging.rows import Row
+from messaging.storage.wire import COMMIT, array, encode, run
 from processes.storage.interface import Writes
-from processes.storage.postgresql.wire import COMMIT, array, encode, run
 
 Columns = dict[str, Any]
 

@@ -5,14 +5,18 @@ A cursor costs more than these statements do, so this speaks to psycopg's libpq 
 
 import select
 from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any, TypedDict, cast
 from uuid import UUID
 from weakref import WeakKeyDictionary
 
 import msgspec
 import psycopg
-from django.db import connections
+from django.db import connections, models
 from psycopg.pq import ConnStatus, ExecStatus, TransactionStatus
 from psycopg.pq.abc import PGconn, PGresult
+
+from messaging.rows import Row
 
 Statement = tuple[str, Sequence[bytes | None]]
 
@@ -27,6 +31,17 @@ encode = msgspec.json.Encoder(decimal_format="number", enc_hook=lambda state: No
 
 def array(ids: Collection[UUID]) -> bytes:
     return b"{%b}" % encode(list(ids))[1:-1]
+
+
+def columns(model: type[Row]) -> Any:
+    """The type that makes msgspec turn a row's JSON into a model's attributes."""
+
+    def kind(field: "models.Field[Any, Any]") -> Any:
+        if isinstance(field, models.UUIDField | models.ForeignKey):
+            return UUID | None
+        return datetime | None if isinstance(field, models.DateTimeField) else Any
+
+    return cast(Any, TypedDict)(model.__name__, {f.attname: kind(f) for f in model._meta.concrete_fields})
 
 
 def run(*statements: Statement) -> bytes:
