@@ -21,6 +21,9 @@ from processes.engine.nodes import (
     CatchEvent,
     EventGateway,
     EventSubprocess,
+    ExclusiveGateway,
+    InclusiveGateway,
+    ParallelGateway,
     StartEvent,
     UserTask,
 )
@@ -109,6 +112,25 @@ class Graph:
         events = [event for each in self.all(EventSubprocess) for event in self.start_events[each.id]]
         return self._by_node(events, lambda event: self.nodes[event.parent].parent)
 
+    @cached_property
+    def choices(self) -> Collection[str]:
+        """The nodes at which a token may not take every flow."""
+        return {
+            flow.source
+            for flow in self.flows
+            if not isinstance(source := self.nodes[flow.source], ParallelGateway)
+            and (
+                flow.condition
+                or flow.skip
+                or flow.default
+                or (isinstance(source, ExclusiveGateway) and len(self.outgoing[source.id]) > 1)
+            )
+        }
+
+    @cached_property
+    def has_inclusive_gateways(self) -> bool:
+        return bool(self.all(InclusiveGateway))
+
     def _by_node(self, items: Iterable[T], owner: Callable[[T], str]) -> dict[str, list[T]]:
         groups: dict[str, list[T]] = {node: [] for node in ("", *self.nodes)}
         for item in items:
@@ -147,6 +169,15 @@ class Graph:
 
         A state's timer that never leaves the state is a reminder, and no deadline.
         """
+        if node not in self._deadlines:
+            self._deadlines[node] = self._has_deadline(node)
+        return self._deadlines[node]
+
+    @cached_property
+    def _deadlines(self) -> dict[str, bool]:
+        return {}
+
+    def _has_deadline(self, node: str) -> bool:
         here = self.nodes[node]
         if isinstance(here, State):
             return any(isinstance(exit.trigger, Timer) and exit.leaves for exit in here.exits)

@@ -6,6 +6,7 @@ from calendar import monthrange
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from functools import lru_cache
 
 from cronsim import CronSim, CronSimError
 
@@ -33,7 +34,7 @@ class Schedule(ABC):
 
     @staticmethod
     def duration(text: str) -> "Schedule":
-        return _Repeating(_Period.parse(text), count=1)
+        return _once_after(text.strip())
 
     @staticmethod
     def date(value: object) -> "Schedule":
@@ -51,6 +52,11 @@ class Schedule(ABC):
     @abstractmethod
     def following(self, previous_due: datetime, fired: int) -> datetime | None:
         """When it is due again after firing `fired` times, the last of them for `previous_due`."""
+
+
+@lru_cache(maxsize=256)
+def _once_after(duration: str) -> Schedule:
+    return _Repeating(_Period.parse(duration), count=1)
 
 
 @dataclass(frozen=True)
@@ -72,10 +78,12 @@ class _Period:
 
     def after(self, moment: datetime, times: int = 1) -> datetime | None:
         """A month later is the same day of the month, or its last. None is past the end of the calendar."""
-        year, month = divmod(moment.year * 12 + moment.month - 1 + self.months * times, 12)
         try:
-            day = min(moment.day, monthrange(year, month + 1)[1])
-            return moment.replace(year=year, month=month + 1, day=day) + self.rest * times
+            if self.months:
+                year, month = divmod(moment.year * 12 + moment.month - 1 + self.months * times, 12)
+                day = min(moment.day, monthrange(year, month + 1)[1])
+                moment = moment.replace(year=year, month=month + 1, day=day)
+            return moment + self.rest * times
         except (OverflowError, ValueError):
             return None
 

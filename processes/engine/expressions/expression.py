@@ -58,6 +58,8 @@ class Expression:
 
     def has_blank_part(self, names: Names) -> bool:
         """Whether the text comes wholly or in part from a null or blank value, as `order-${id}` can."""
+        if self.constant and not self.parts:
+            return False
         return any(not part.constant and not part.text(names).strip() for part in self.parts or [self])
 
 

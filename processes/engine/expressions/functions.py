@@ -51,7 +51,9 @@ def contains(whole: Json, part: Json, name: str = "contains") -> bool:
 
 def item(whole: Json, key: Json) -> Json:
     """Raises LookupError if there is no such item, and TypeError if there cannot be."""
-    if (type(whole), type(key)) in ((dict, str), (list, int)):
+    if type(whole) is dict and type(key) is str:
+        return whole[key]
+    if type(whole) is list and type(key) is int:
         return whole[key]
     raise TypeError
 

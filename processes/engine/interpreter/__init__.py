@@ -40,7 +40,7 @@ def admit(graph: Graph, snapshot: Snapshot, stimulus: Stimulus, now: datetime) -
 def job_input(graph: Graph, snapshot: Snapshot, wait: Waiting) -> Data:
     """The variables that a worker gets with a job."""
     run = Run(graph, snapshot, _NO_TIME)
-    for token, _ in process.find(run, [wait]):
+    for token, _ in process.find(run, [wait], WaitKind.JOB):
         if isinstance(task := run.node(token), WorkerTask):
             return job_variables(run, token, task)
     raise StepError("INVALID_EVENT", f"The request has no job at {wait.node}.", node=wait.node)

@@ -37,7 +37,7 @@ def check_payload(graph: Graph, name: str, payload: Json) -> None:
 
 
 def check_context(graph: Graph, data: Data) -> None:
-    if violations := _violations(graph.context, data):
+    if graph.context and (violations := graph.context.violations(data)):
         problems = summary(violations)
         raise StepError(
             "INVALID_CONTEXT", f"The step would break the context's types. {problems}", violations=violations

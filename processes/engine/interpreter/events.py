@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from processes.engine.decisions import Throw, WaitKind
 from processes.engine.errors import StepError
-from processes.engine.interpreter.run import Firing, Move, Run
+from processes.engine.interpreter.run import Firing, Run
 from processes.engine.interpreter.scopes import begin_event_subprocess
 from processes.engine.interpreter.subscriptions import arm, catcher_of
 from processes.engine.interpreter.tokens import Token
@@ -46,7 +46,8 @@ def catch(run: Run, token: Token, firing: Firing) -> None:
         return
     catcher = catcher_of(run, token, wait)
     if isinstance(catcher.trigger, Listener):
-        run.variables.assign(token, mapped_or_all(catcher.trigger.parameters, firing.payload))
+        if firing.payload or catcher.trigger.parameters:
+            run.variables.assign(token, mapped_or_all(catcher.trigger.parameters, firing.payload))
     elif isinstance(catcher.trigger, Timer):
         run.close(token, wait)
         if following := next_due(catcher.trigger, wait):
@@ -66,7 +67,7 @@ def cross_boundary(run: Run, host: Token, event: BoundaryEvent, *, interrupting:
     if interrupting:
         run.cancel(host)
     run.path[event.id] = None
-    run.plan(run.tree.add(event.id, scope), Move.FINISH)
+    run.plan(run.tree.add(event.id, scope), "finish")
 
 
 def _pass_gateway(run: Run, token: Token, winner: str) -> None:

@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 
-from processes.engine.interpreter.run import Move, Run
+from processes.engine.interpreter.run import Run
 from processes.engine.interpreter.tokens import Token
-from processes.engine.nodes import EventSubprocess, InclusiveGateway
+from processes.engine.nodes import EventSubprocess, InclusiveGateway, ParallelGateway
 
 
-def join_parallel(run: Run, token: Token) -> None:
+def join_parallel(run: Run, token: Token, gateway: ParallelGateway) -> None:
     """As in Flowable, it counts tokens, whichever flows they came by."""
-    needed = len(run.graph.incoming[token.node])
+    needed = len(run.graph.incoming[gateway.id])
     token.joined_by = run.came_by.get(token.id, "")
     joined = _joined_with(run, token) if needed > 1 else [token]
     if len(joined) >= needed:
         _merge(run, token, joined)
 
 
-def join_inclusive(run: Run, token: Token) -> None:
+def join_inclusive(run: Run, token: Token, gateway: InclusiveGateway) -> None:
     token.joined_by = run.came_by.get(token.id, "")
     if not _expects_more(run, token):
         _merge(run, token, _joined_with(run, token))
@@ -73,4 +73,4 @@ def _merge(run: Run, token: Token, joined: Sequence[Token]) -> None:
         if other is not token:
             run.tree.remove(other)
     token.joined_by = None
-    run.plan(token, Move.FINISH)
+    run.plan(token, "finish")

@@ -17,12 +17,15 @@ from processes.engine.graph import Graph
 from processes.engine.interpreter.admission import corrected_data, first_data, not_waiting
 from processes.engine.interpreter.transitions import Router, route_changed
 from processes.engine.interpreter.waits import (
+    ANSWERED,
+    EVENT,
     HELD_AFTER,
+    PERSON,
     UNHEARD_AFTER,
+    Names,
     Wait,
     Waits,
     address_of,
-    answers,
     first_due,
     next_due,
     no_wait_left,
@@ -72,10 +75,10 @@ class Machine(Router):
         return self.admit(transitions, self.payload)
 
     def _step(self) -> Decision:
+        if self.stimulus.cause is EVENT:
+            transition = self.admit_event()
+            return self._take(transition, transition.id)
         match self.stimulus.cause:
-            case Cause.EVENT:
-                transition = self.admit_event()
-                return self._take(transition, transition.id)
             case Cause.START:
                 self.data = first_data(self.graph, self.stimulus)
                 self._enter(self.state)
@@ -93,7 +96,7 @@ class Machine(Router):
     def _answered_wait(self) -> Wait:
         numbers = [waiting.number for waiting in self.stimulus.waits]
         for wait in self.open:
-            if wait.number in numbers and answers(self.stimulus.cause, wait):
+            if wait.number in numbers and wait.kind is ANSWERED[self.stimulus.cause]:
                 return wait
         raise not_waiting(self.stimulus)
 
@@ -122,7 +125,8 @@ class Machine(Router):
             self._enter(self.graph.states[final.target])
         elif self.data is not self.snapshot.data:
             self._reconsider()
-        self._emit_all(final.emits, final.id)
+        if final.emits:
+            self._emit_all(final.emits, final.id)
         return self._advance(announced)
 
     def _advance(self, transition: str = "") -> Advance:
@@ -155,17 +159,18 @@ class Machine(Router):
                 self._listen(exit.trigger, position, self._names())
             elif isinstance(exit.trigger, Timer):
                 self._arm(first_due(exit.trigger, self._names(), self.now), position)
-        self._emit_all(state.emits, "")
+        if state.emits:
+            self._emit_all(state.emits, "")
 
     def _ask_person(self) -> None:
         state = self.state.id
         if self.graph.offers[state]:
             audience, stuck_after = self.graph.audiences[state], patience(self.state.stuck_after)
             self.open.append(
-                self.waits.open(WaitKind.PERSON, state, state, stuck_after=stuck_after, audience=audience)
+                self.waits.open(PERSON, state, state, stuck_after=stuck_after, audience=audience)
             )
 
-    def _listen(self, listener: Listener, position: int, names: Data) -> None:
+    def _listen(self, listener: Listener, position: int, names: Names) -> None:
         default = None if self.graph.has_deadline(self.state.id) else UNHEARD_AFTER
         stuck_after = patience(listener.stuck_after, self.state.stuck_after, default)
         address = address_of(listener.name, listener.key, names)
@@ -190,7 +195,7 @@ class Machine(Router):
     def _reconsider(self) -> None:
         """The data has changed while the state has not: work out keys and held commands again."""
         for wait in list(self.open):
-            names = self._names() | ({"actor": wait.actor} if wait.actor else {})
+            names = {**self._names(), "actor": wait.actor} if wait.actor else self._names()
             if wait.kind is WaitKind.DATA:
                 emit = self._emit_of(wait)
                 if emit.when and emit.when.holds(names):
@@ -203,7 +208,7 @@ class Machine(Router):
                     self._close(wait)
                     self._listen(listener, wait.position, names)
 
-    def _names(self) -> Data:
+    def _names(self) -> Names:
         return self.names(self.data, self.payload)
 
     # Commands
@@ -217,7 +222,7 @@ class Machine(Router):
                 wait = self._wait_on(emit, WaitKind.DATA, origin, position)
                 wait.actor = _actor_if_read(names, emit.when, emit.input, emit.dedupe_key)
 
-    def _send(self, emit: Emit, origin: str, position: int, names: Data) -> None:
+    def _send(self, emit: Emit, origin: str, position: int, names: Names) -> None:
         body = emit.input(names) if emit.input else self.data
         dedupe_key = short_text(emit.dedupe_key, names) if emit.dedupe_key else ""
         awaited = (emit.on_ok or emit.on_refused) and not self.state.terminal
@@ -236,7 +241,7 @@ class Machine(Router):
         return owner.emits[wait.position]
 
 
-def _actor_if_read(names: Data, *expressions: Expression | None) -> Data | None:
+def _actor_if_read(names: Names, *expressions: Expression | None) -> Data | None:
     """A correction works these expressions out again, and `actor` must not turn into the operator."""
     read = any(path[0] == "actor" for expression in expressions if expression for path in expression.paths)
     return names["actor"] if read else None

@@ -1,27 +1,34 @@
 """Working off the agenda: each token enters a node, does what the node is for, and leaves."""
 
+from collections.abc import Callable, Mapping
+from typing import Any
+
 from processes.engine.decisions import WaitKind
 from processes.engine.elements import Node
 from processes.engine.errors import StepError
 from processes.engine.interpreter import events, faults, joins, loops, scopes, tasks
 from processes.engine.interpreter.routing import flows_to_take, is_skipped
-from processes.engine.interpreter.run import Firing, Move, Run
+from processes.engine.interpreter.run import Run
 from processes.engine.interpreter.subscriptions import subscribe
 from processes.engine.interpreter.tokens import Token
 from processes.engine.interpreter.variables import mapped
 from processes.engine.interpreter.waits import short_text
 from processes.engine.nodes import (
     Activity,
+    BoundaryEvent,
     Broadcast,
     CallActivity,
     CatchEvent,
     EndEvent,
     ErrorThrow,
     EventGateway,
+    EventSubprocess,
+    ExclusiveGateway,
     InclusiveGateway,
     IntegrationTask,
     ParallelGateway,
     ReceiveTask,
+    StartEvent,
     Subprocess,
     Task,
     Terminate,
@@ -35,31 +42,28 @@ MAX_MOVES = 250_000  # In one step. Passing one node takes two.
 
 def settle(run: Run) -> None:
     """Move tokens until every one of them waits."""
+    agenda, live, nodes = run.agenda, run.tree.tokens, run.graph.nodes
     moves = 0
-    while run.agenda:
-        token, move = run.agenda.popleft()
-        if run.tree.has(token):
+    while agenda:
+        token, move = agenda.popleft()
+        if token.id in live:
             try:
                 if (moves := moves + 1) > MAX_MOVES:
                     raise StepError(
                         "STEP_LIMIT", f"The flow made {MAX_MOVES:,} moves without coming to a wait."
                     )
-                _make(run, token, move)
+                if isinstance(move, str):
+                    _MOVES[move](run, token, nodes[token.node])
+                else:
+                    events.catch(run, token, move)
             except StepError as error:
                 error.node = error.node or token.node
                 raise
-        if not run.agenda:
+        if not agenda and run.graph.has_inclusive_gateways:
             joins.release_inclusive(run)
-        if not run.agenda:
-            run.agenda.extend(run.afterwards)
+        if not agenda and run.afterwards:
+            agenda.extend(run.afterwards)
             run.afterwards.clear()
-
-
-def _make(run: Run, token: Token, move: Move | Firing) -> None:
-    if isinstance(move, Firing):
-        events.catch(run, token, move)
-    else:
-        _MOVES[move](run, token, run.node(token))
 
 
 def _enter(run: Run, token: Token, node: Node) -> None:
@@ -76,44 +80,35 @@ def _enter(run: Run, token: Token, node: Node) -> None:
 
 
 def _begin(run: Run, token: Token, node: Node) -> None:
-    if is_skipped(node, run.names(token)):
-        run.plan(token, Move.FINISH)
+    if node.skip and is_skipped(node.skip, run.names(token)):
+        run.plan(token, "finish")
         return
-    _perform(run, token, node)
+    _BEHAVIOURS[type(node)](run, token, node)
     if not token.item and (token.waits or token.holds):
         _attach_boundaries(run, token)
 
 
-def _perform(run: Run, token: Token, node: Node) -> None:
-    match node:
-        case UserTask():
-            tasks.ask_person(run, token, node)
-        case WorkerTask():
-            tasks.offer_job(run, token, node)
-        case IntegrationTask():
-            tasks.call_integration(run, token, node)
-        case CallActivity():
-            tasks.call_flow(run, token, node)
-        case Subprocess():
-            scopes.begin_subprocess(run, token, node)
-        case CatchEvent() | ReceiveTask():
-            subscribe(run, token, node)
-        case EventGateway():
-            for flow in run.graph.outgoing[node.id]:
-                subscribe(run, token, run.graph.nodes[flow.target])
-        case ParallelGateway():
-            joins.join_parallel(run, token)
-        case InclusiveGateway():
-            joins.join_inclusive(run, token)
-        case EndEvent(result=Terminate() as how):
+def _pass(run: Run, token: Token, node: Node) -> None:
+    run.plan(token, "finish")
+
+
+def _give_result(run: Run, token: Token, node: ThrowEvent | EndEvent | Task) -> None:
+    match node.result:
+        case None:
+            run.plan(token, "finish")
+        case Broadcast() as broadcast:
+            events.throw(run, token, broadcast)
+            run.plan(token, "finish")
+        case Terminate() as how:
             scopes.terminate(run, token, how)
-        case EndEvent(result=ErrorThrow() as error):
+        case ErrorThrow(code, parameters):
             names = run.names(token)
-            faults.raise_error(run, token, short_text(error.code, names), mapped(error.parameters, names))
-        case _:
-            if isinstance(node, ThrowEvent | EndEvent | Task) and isinstance(node.result, Broadcast):
-                events.throw(run, token, node.result)
-            run.plan(token, Move.FINISH)
+            faults.raise_error(run, token, short_text(code, names), mapped(parameters, names))
+
+
+def _await_first(run: Run, token: Token, gateway: EventGateway) -> None:
+    for flow in run.graph.outgoing[gateway.id]:
+        subscribe(run, token, run.graph.nodes[flow.target])
 
 
 def _attach_boundaries(run: Run, token: Token) -> None:
@@ -136,7 +131,9 @@ def _finish(run: Run, token: Token, node: Node) -> None:
 
 
 def _leave(run: Run, token: Token, node: Node) -> None:
-    flows = flows_to_take(node, run.graph.outgoing[node.id], run.names(token))
+    flows = run.graph.outgoing[node.id]
+    if node.id in run.graph.choices:
+        flows = flows_to_take(node, flows, run.names(token))
     if not flows:
         scopes.end_token(run, token)
         return
@@ -150,4 +147,23 @@ def _leave(run: Run, token: Token, node: Node) -> None:
             successor.variables = token.variables  # A call's local outputs go on with the token.
 
 
-_MOVES = {Move.ENTER: _enter, Move.BEGIN: _begin, Move.FINISH: _finish, Move.LEAVE: _leave}
+_MOVES = {"enter": _enter, "begin": _begin, "finish": _finish, "leave": _leave}
+_BEHAVIOURS: Mapping[type[Node], Callable[[Run, Token, Any], None]] = {
+    UserTask: tasks.ask_person,
+    WorkerTask: tasks.offer_job,
+    IntegrationTask: tasks.call_integration,
+    CallActivity: tasks.call_flow,
+    Subprocess: scopes.begin_subprocess,
+    CatchEvent: subscribe,
+    ReceiveTask: subscribe,
+    EventGateway: _await_first,
+    ParallelGateway: joins.join_parallel,
+    InclusiveGateway: joins.join_inclusive,
+    ThrowEvent: _give_result,
+    EndEvent: _give_result,
+    Task: _give_result,
+    StartEvent: _pass,
+    BoundaryEvent: _pass,
+    EventSubprocess: _pass,
+    ExclusiveGateway: _pass,
+}

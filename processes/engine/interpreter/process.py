@@ -9,48 +9,66 @@ from processes.engine.decisions import Advance, WaitKind
 from processes.engine.errors import NotAdmitted, StepError
 from processes.engine.interpreter.admission import check_payload, corrected_data, first_data, not_waiting
 from processes.engine.interpreter.moves import settle
-from processes.engine.interpreter.run import Firing, Move, Run
+from processes.engine.interpreter.run import Firing, Run
 from processes.engine.interpreter.scopes import open_scope
 from processes.engine.interpreter.subscriptions import readdress
 from processes.engine.interpreter.tasks import take_answer
 from processes.engine.interpreter.tokens import Ancestry, Token
 from processes.engine.interpreter.variables import as_variables, mapped_or_all
-from processes.engine.interpreter.waits import Wait, answers, no_wait_left
+from processes.engine.interpreter.waits import (
+    ANSWERED,
+    EVENT,
+    MESSAGE,
+    PERSON,
+    SIGNAL,
+    TIMER,
+    Wait,
+    no_wait_left,
+)
 from processes.engine.nodes import StartEvent
 from processes.engine.stimuli import Cause, Stimulus, Waiting
 from processes.engine.triggers import Listener
 
+_CAUGHT = frozenset({MESSAGE, SIGNAL, TIMER})
+_DECLARED = frozenset({PERSON, MESSAGE, SIGNAL})  # A flow may declare the payloads of these.
+
 
 def step(run: Run, stimulus: Stimulus) -> Advance:
-    if stimulus.cause is Cause.START:
-        _start(run, stimulus)
-    elif stimulus.cause is Cause.CORRECTION:
-        run.variables.data = corrected_data(run.graph, stimulus)
-        readdress(run)
-    else:
+    if stimulus.cause in ANSWERED:
         for token, wait in admit(run, stimulus):
             _answer(run, token, wait, stimulus)
+    elif stimulus.cause is Cause.START:
+        _start(run, stimulus)
+    else:
+        run.variables.data = corrected_data(run.graph, stimulus)
+        readdress(run)
     settle(run)
-    return conclude(run, stimulus.name if stimulus.cause is Cause.EVENT else "")
+    return conclude(run, stimulus.name if stimulus.cause is EVENT else "")
 
 
 def admit(run: Run, stimulus: Stimulus) -> Sequence[tuple[Token, Wait]]:
     """The waits that a stimulus answers, oldest first. Only a signal answers more than one."""
-    found = [(token, wait) for token, wait in find(run, stimulus.waits) if answers(stimulus.cause, wait)]
-    if stimulus.cause is Cause.EVENT:
+    kind = ANSWERED[stimulus.cause]
+    found = find(run, stimulus.waits, kind)
+    if kind is PERSON:
         found = [(token, wait) for token, wait in found if token.node == stimulus.name]
     if not found:
         raise not_waiting(stimulus)
-    if stimulus.cause in (Cause.EVENT, Cause.MESSAGE, Cause.SIGNAL):
+    if kind in _DECLARED and stimulus.name in run.graph.events:
         check_payload(run.graph, stimulus.name, {} if stimulus.data is None else stimulus.data)
-    return found if stimulus.cause is Cause.SIGNAL else found[:1]
+    return found if kind is SIGNAL else found[:1]
 
 
-def find(run: Run, waits: Collection[Waiting]) -> list[tuple[Token, Wait]]:
-    run.tree.read_many({waiting.branch for waiting in waits})
+def find(run: Run, waits: Collection[Waiting], kind: WaitKind) -> list[tuple[Token, Wait]]:
+    if run.tree.trunk.last_branch:
+        run.tree.read_many({waiting.branch for waiting in waits})
     numbers = {waiting.number for waiting in waits}
-    found = [(token, wait) for token, wait in run.tree.all_waits() if wait.number in numbers]
-    return sorted(found, key=lambda each: each[1].number)
+    found = []
+    for token in run.tree.tokens.values():
+        for wait in token.waits:
+            if wait.number in numbers and wait.kind is kind:
+                found.append((token, wait))
+    return sorted(found, key=lambda each: each[1].number) if len(found) > 1 else found
 
 
 def _start(run: Run, stimulus: Stimulus) -> None:
@@ -71,12 +89,12 @@ def _start(run: Run, stimulus: Stimulus) -> None:
 
 
 def _answer(run: Run, token: Token, wait: Wait, stimulus: Stimulus) -> None:
-    if wait.kind in (WaitKind.MESSAGE, WaitKind.SIGNAL, WaitKind.TIMER):
+    if wait.kind in _CAUGHT:
         run.plan(token, Firing(wait, as_variables(stimulus.data)))
     elif wait.kind is WaitKind.ASYNC:
         run.close(token, wait)
         run.came_by[token.id] = wait.came_by
-        run.plan(token, Move.LEAVE if wait.leaving else Move.BEGIN)
+        run.plan(token, "leave" if wait.leaving else "begin")
     else:
         try:
             take_answer(run, token, stimulus)
@@ -89,10 +107,12 @@ def conclude(run: Run, transition: str) -> Advance:
     trunk, opened = run.tree.trunk, run.waits.opened
     trunk.last_wait = run.waits.last
     tokens, branches = run.tree.write()
-    state = _oldest_waiting(trunk.tokens) or run.last_node
-    if run.tree.children(run.tree.root) and not trunk.open_waits:
-        raise no_wait_left(state)
-    return Advance(
+    state = run.last_node
+    if len(trunk.tokens) > 1:
+        state = _oldest_waiting(trunk.tokens)
+        if not trunk.open_waits:
+            raise no_wait_left(state)
+    advance = Advance(
         tokens=tokens,
         state=state,
         data=None if run.variables.data is run.request.data else run.variables.data,
@@ -100,17 +120,26 @@ def conclude(run: Run, transition: str) -> Advance:
         opened=list(opened.values()),
         closed=run.waits.closed,
         throws=run.throws,
-        # A task that was interrupted within the step has made its call, but nobody waits for the reply.
-        commands=[each if each.wait in opened else replace(each, wait=None) for each in run.commands],
-        children=[child for child in run.children if child.wait in opened],
+        commands=run.commands,
+        children=run.children,
         ending=run.ending,
         transition=transition,
         path=list(run.path),
     )
+    if run.commands or run.children:
+        # A task that was interrupted within the step has made its call, but nobody waits for the reply.
+        advance.commands = [
+            each if each.wait in opened else replace(each, wait=None) for each in run.commands
+        ]
+        advance.children = [child for child in run.children if child.wait in opened]
+    return advance
 
 
 def _oldest_waiting(trunk: Sequence[Token]) -> str:
     """A parallel multi-instance activity stands for its items. Tokens at a join count last."""
+    if len(trunk) == 2:
+        return trunk[1].node
     parents = {token.parent for token in trunk}
-    leaves = [token for token in trunk if token.id not in parents]
-    return min(leaves, key=lambda token: (token.joined_by is not None, token.id)).node if leaves else ""
+    return min((each.joined_by is not None, each.id, each.node) for each in trunk if each.id not in parents)[
+        2
+    ]

@@ -1,29 +1,31 @@
 """Which flows a token takes when it leaves a node."""
 
 from collections.abc import Sequence
-from itertools import islice
 
 from processes.engine.elements import Node, SequenceFlow
 from processes.engine.errors import StepError
+from processes.engine.expressions import Expression
 from processes.engine.interpreter.waits import Names
-from processes.engine.nodes import ExclusiveGateway, ParallelGateway
+from processes.engine.nodes import ExclusiveGateway
 
 SKIP_SWITCHES = ("_ACTIVITI_SKIP_EXPRESSION_ENABLED", "_FLOWABLE_SKIP_EXPRESSION_ENABLED")
 
 
 def flows_to_take(node: Node, flows: Sequence[SequenceFlow], names: Names) -> Sequence[SequenceFlow]:
     """Every flow whose condition holds, or at an exclusive gateway the first; failing that, the default."""
-    if not flows or isinstance(node, ParallelGateway):
-        return flows
-    passable = (flow for flow in flows if _is_passable(flow, len(flows) == 1, names))
-    taken = list(islice(passable, 1 if isinstance(node, ExclusiveGateway) else None))
+    taken = []
+    for flow in flows:
+        if _is_passable(flow, len(flows) == 1, names):
+            taken.append(flow)
+            if isinstance(node, ExclusiveGateway):
+                break
     if taken := taken or [flow for flow in flows if flow.default]:
         return taken
     raise StepError("NO_FLOW", f"No condition holds on the flows out of {node.id}, and none is the default.")
 
 
-def is_skipped(node: Node, names: Names) -> bool:
-    return node.skip is not None and _skipping_is_on(names) and node.skip.holds(names)
+def is_skipped(skip: Expression, names: Names) -> bool:
+    return _skipping_is_on(names) and skip.holds(names)
 
 
 def _is_passable(flow: SequenceFlow, alone: bool, names: Names) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from datetime import datetime, timedelta
-from enum import Enum, auto
+from typing import Literal
 
 from msgspec import Struct
 
@@ -12,18 +12,13 @@ from processes.engine.decisions import MAX_NAME_LENGTH, Child, Command, Ending, 
 from processes.engine.elements import Node
 from processes.engine.graph import Graph
 from processes.engine.interpreter.tokens import Token, Tree
-from processes.engine.interpreter.variables import Variables
-from processes.engine.interpreter.waits import Names, Wait, Waits
+from processes.engine.interpreter.variables import Variables, View
+from processes.engine.interpreter.waits import Wait, Waits
 from processes.engine.stimuli import Snapshot
 
-
-class Move(Enum):
-    """A token's way through a node. It may wait between any two of these."""
-
-    ENTER = auto()
-    BEGIN = auto()  # Past `async`.
-    FINISH = auto()
-    LEAVE = auto()  # Past `asyncLeave`.
+# A token's way through a node. It may wait between any two of these.
+# "begin" is past `async`, and "leave" is past `asyncLeave`.
+Move = Literal["enter", "begin", "finish", "leave"]
 
 
 class Firing(Struct):
@@ -41,7 +36,7 @@ class Run:
         self.request = snapshot
         self.now = now
         self.tree = Tree(snapshot.tokens, snapshot.branches)
-        self.variables = Variables(snapshot, self.tree)
+        self.variables = Variables(snapshot, self.tree, snapshot.data)
         self.waits = Waits(self.tree.trunk.last_wait)
         self.agenda: deque[tuple[Token, Move | Firing]] = deque()
         self.afterwards: list[tuple[Token, Firing]] = []  # For when the agenda is done.
@@ -56,8 +51,8 @@ class Run:
     def node(self, token: Token) -> Node:
         return self.graph.nodes[token.node]
 
-    def names(self, token: Token) -> Names:
-        return self.variables.seen_by(token)
+    def names(self, token: Token) -> View:
+        return View(self.variables, token)
 
     def plan(self, token: Token, move: Move | Firing) -> None:
         self.agenda.append((token, move))
@@ -65,7 +60,7 @@ class Run:
     def place(self, node: str, scope: Token, *, own_branch: bool = False) -> Token:
         """Put a new token at a node, which it will enter in its turn."""
         token = self.tree.add(node, scope, own_branch=own_branch)
-        self.plan(token, Move.ENTER)
+        self.agenda.append((token, "enter"))
         return token
 
     def wait(
@@ -79,7 +74,7 @@ class Run:
         audience: Audience | None = None,
         assignee: str | None = None,
     ) -> Wait:
-        label = (label or self.node(token).name)[:MAX_NAME_LENGTH]
+        label = (label or self.graph.nodes[token.node].name)[:MAX_NAME_LENGTH]
         wait = self.waits.open(
             kind,
             token.node,
@@ -99,7 +94,7 @@ class Run:
 
     def empty(self, scope: Token) -> None:
         """Cancel every token inside this one."""
-        inside = list(self.tree.children(scope)) if scope.holds else []
+        inside = list(self.tree.children(scope))
         for token in inside:
             inside += self.tree.children(token)
         for token in reversed(inside):
@@ -108,14 +103,16 @@ class Run:
 
     def stop(self, token: Token) -> None:
         """End all that a token has under way. The token itself stays."""
-        self.empty(token)
-        self._close_all(token)
+        if token.holds:
+            self.empty(token)
+        if token.waits:
+            self._close_all(token)
         token.loop = None
 
     def complete(self, token: Token) -> None:
         """The token's node is done: nothing can interrupt it any more, and it moves on in its turn."""
         self.stop(token)
-        self.plan(token, Move.FINISH)
+        self.agenda.append((token, "finish"))
 
     def cancel(self, token: Token) -> None:
         self.stop(token)

@@ -10,6 +10,7 @@ from processes.engine.nodes import BoundaryEvent, CatchEvent, ReceiveTask, Start
 from processes.engine.triggers import Listener, Timer
 
 Catcher = CatchEvent | ReceiveTask | BoundaryEvent | StartEvent
+_Optional = BoundaryEvent | StartEvent
 
 
 def subscribe(run: Run, token: Token, catcher: Node) -> None:
@@ -74,4 +75,4 @@ def _attach(run: Run, token: Token, catcher: Catcher, wait: Wait) -> None:
 
 
 def _is_optional(catcher: Catcher) -> bool:
-    return isinstance(catcher, BoundaryEvent | StartEvent)
+    return isinstance(catcher, _Optional)

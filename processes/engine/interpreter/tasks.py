@@ -35,7 +35,8 @@ def ask_person(run: Run, token: Token, task: UserTask) -> None:
 
 def offer_job(run: Run, token: Token, task: WorkerTask) -> None:
     names = run.names(token)
-    mapped(task.inputs, names)  # Fail here, where it shows, and not each time a worker asks for the job.
+    if task.inputs:
+        mapped(task.inputs, names)  # Fail here, where it shows, and not each time a worker asks for the job.
     topic = _required(task.topic, names, "topic")
     run.wait(token, WaitKind.JOB, topic, stuck_after=patience(task.stuck_after, UNCLAIMED_AFTER))
 
@@ -54,7 +55,7 @@ def call_integration(run: Run, token: Token, task: IntegrationTask) -> None:
 def call_flow(run: Run, token: Token, call: CallActivity) -> None:
     names = run.names(token)
     flow = _required(call.flow, names, "called flow")
-    data = (dict(names) if call.inherit_variables else {}) | mapped(call.inputs, names)
+    data = (names.copy() if call.inherit_variables else {}) | mapped(call.inputs, names)
     inherited_key = run.request.business_key if call.inherit_business_key else None
     business_key = short_text(call.business_key, names) if call.business_key else inherited_key
     wait = run.wait(token, WaitKind.CHILD, flow, stuck_after=patience(call.stuck_after))

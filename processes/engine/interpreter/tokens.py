@@ -17,10 +17,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from msgspec import Struct, convert
 
-from messaging.codec import Data, Json, canonical
-from processes.engine.decisions import WaitKind
+from messaging.codec import Data, Json, same
 from processes.engine.errors import StepError
-from processes.engine.interpreter.waits import Wait, to_json
+from processes.engine.interpreter.waits import SIGNAL, Wait, to_json
 
 MAX_LIVE_TOKENS = 10_000
 FEW_BRANCHES = 50  # Up to this many are fetched one by one; more, all at once.
@@ -77,7 +76,7 @@ class Tree:
         self.root = self.trunk.tokens[0]
         self.tokens: dict[int, Token] = {}
         self._children: dict[int, dict[int, Token]] = defaultdict(dict)
-        self._signals: dict[str, dict[int, tuple[Token, Wait]]] = defaultdict(dict)
+        self._signals: dict[str, dict[int, tuple[Token, Wait]]] | None = None  # Made when one is thrown.
         self._stored = branches
         self._last_stored = self.trunk.last_branch
         self._read: dict[int, Json] = {}
@@ -108,6 +107,9 @@ class Tree:
         return [(token, wait) for token in self.tokens.values() for wait in token.waits]
 
     def signal_waits(self, name: str) -> list[tuple[Token, Wait]]:
+        if self._signals is None:
+            self._signals = defaultdict(dict)
+            self._index_signals(self.tokens.values())
         return [found for _, found in sorted(self._signals[name].items())]
 
     # Changing
@@ -143,13 +145,13 @@ class Tree:
     def attach(self, token: Token, wait: Wait) -> None:
         token.waits.append(wait)
         self.trunk.open_waits += 1
-        if wait.kind is WaitKind.SIGNAL:
+        if self._signals is not None and wait.kind is SIGNAL:
             self._signals[wait.name][wait.number] = token, wait
 
     def detach(self, token: Token, wait: Wait) -> None:
         token.waits.remove(wait)
         self.trunk.open_waits -= 1
-        if wait.kind is WaitKind.SIGNAL:
+        if self._signals is not None and wait.kind is SIGNAL:
             del self._signals[wait.name][wait.number]
 
     # Storage
@@ -163,6 +165,7 @@ class Tree:
                     self._above[number] = branch.above
                     self.read([branch.above])
                     self._index(branch.tokens)
+                    self._index_signals(branch.tokens)
 
     def read_many(self, numbers: Collection[int]) -> None:
         if len(numbers) > FEW_BRANCHES and min(numbers) <= self._last_stored:
@@ -176,6 +179,9 @@ class Tree:
 
     def write(self) -> tuple[Json, dict[int, Json]]:
         """The main document, and the branches that have changed."""
+        if not self.trunk.last_branch:
+            self.trunk.tokens = list(self.tokens.values())
+            return to_json(self.trunk), {}
         by_branch: dict[int, list[Token]] = defaultdict(list)
         for token in self.tokens.values():
             by_branch[token.branch].append(token)
@@ -185,7 +191,7 @@ class Tree:
         }
         for number, tokens in by_branch.items():
             document = to_json(Branch(self._above[number], tokens))
-            if number not in self._read or canonical(document) != canonical(self._read[number]):
+            if number not in self._read or not same(document, self._read[number]):
                 changed[number] = document
         return to_json(self.trunk), changed
 
@@ -194,9 +200,13 @@ class Tree:
             self.tokens[token.id] = token
             if token is not self.root:
                 self._children[token.parent][token.id] = token
-            for wait in token.waits:
-                if wait.kind is WaitKind.SIGNAL:
-                    self._signals[wait.name][wait.number] = token, wait
+
+    def _index_signals(self, tokens: Iterable[Token]) -> None:
+        if self._signals is not None:
+            for token in tokens:
+                for wait in token.waits:
+                    if wait.kind is SIGNAL:
+                        self._signals[wait.name][wait.number] = token, wait
 
 
 def too_many_tokens() -> StepError:

@@ -1,6 +1,6 @@
 """Choosing a state machine's transition, and working out what it does to the data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from msgspec import Struct
@@ -10,6 +10,7 @@ from processes.engine.decisions import Call
 from processes.engine.errors import NotAdmitted, StepError
 from processes.engine.graph import Graph
 from processes.engine.interpreter.admission import check_context, check_payload
+from processes.engine.interpreter.waits import Names
 from processes.engine.states import Action, Emit, Transition
 from processes.engine.stimuli import Outcome, Snapshot, Stimulus
 
@@ -33,21 +34,8 @@ class Router:
         self.stimulus = stimulus
         self.now = now
 
-    def names(self, data: Data, payload: Json) -> Data:
-        """What expressions read."""
-        request, actor = self.snapshot, self.stimulus.actor
-        return {
-            "request": {
-                "id": request.id,
-                "businessKey": request.business_key,
-                "owner": request.owner,
-                "data": data,
-            },
-            "context": data,
-            "event": {"data": payload, "payload": payload},
-            "actor": {"subject": actor.subject, "roles": list(actor.roles), "businessScope": actor.scope},
-            "now": self.now.isoformat(),
-        }
+    def names(self, data: Data, payload: Json) -> Names:
+        return _View(self, data, payload)
 
     def admit(self, transitions: Sequence[Transition], payload: Json) -> Transition:
         """The transition that a sender's event, message or signal takes."""
@@ -100,7 +88,9 @@ class Router:
         data = route.data
         if transition.updates:
             names = self.names(data, route.payload)
-            data = self._changed(data, {field: value(names) for field, value in transition.updates.items()})
+            data = self._changed(
+                data, {field: value.run(names) for field, value in transition.updates.items()}
+            )
         invoked = () if transition.stays else self.graph.states[transition.target].invoke
         for position, action in enumerate((*transition.actions, *invoked)):
             action_id = f"{transition.id}#{position}"
@@ -122,6 +112,48 @@ class Router:
         data = {**data, **changes}
         check_context(self.graph, data)
         return data
+
+
+class _View(Mapping[str, Json]):
+    """What a state machine's expressions read. Each name is worked out when it is asked for."""
+
+    __slots__ = ("data", "payload", "router")
+
+    def __init__(self, router: Router, data: Data, payload: Json) -> None:
+        self.router = router
+        self.data = data
+        self.payload = payload
+
+    def __getitem__(self, name: str) -> Json:
+        return _NAMES[name](self)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_NAMES)
+
+    def __len__(self) -> int:
+        return len(_NAMES)
+
+    def request(self) -> Data:
+        request = self.router.snapshot
+        return {
+            "id": request.id,
+            "businessKey": request.business_key,
+            "owner": request.owner,
+            "data": self.data,
+        }
+
+    def actor(self) -> Data:
+        actor = self.router.stimulus.actor
+        return {"subject": actor.subject, "roles": list(actor.roles), "businessScope": actor.scope}
+
+
+_NAMES: Mapping[str, Callable[[_View], Json]] = {
+    "request": _View.request,
+    "context": lambda view: view.data,
+    "event": lambda view: {"data": view.payload, "payload": view.payload},
+    "actor": _View.actor,
+    "now": lambda view: view.router.now.isoformat(),
+}
 
 
 def route_changed() -> StepError:

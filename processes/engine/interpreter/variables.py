@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec import Struct
+
 from messaging.codec import Data, Json, same
 from processes.engine.interpreter.tokens import Token, Tree
 from processes.engine.interpreter.waits import Names
@@ -9,23 +11,20 @@ from processes.engine.stimuli import Snapshot
 from processes.engine.triggers import Parameter
 
 
-class Variables:
+class Variables(Struct):
     """The request's data is copied when it first changes, so `data is request.data` until then."""
 
-    def __init__(self, request: Snapshot, tree: Tree) -> None:
-        self.request = request
-        self.tree = tree
-        self.data = request.data
-
-    def seen_by(self, token: Token) -> Names:
-        return _View(self, token)
+    request: Snapshot
+    tree: Tree
+    data: Data
 
     def holder(self, token: Token, name: str) -> Data:
         """The nearest scope that has the variable, else the request's data."""
-        for scope in self.tree.outwards(token):
-            if name in scope.variables:
-                return scope.variables
-        return self.data
+        while name not in token.variables:
+            if token is self.tree.root:
+                return self.data
+            token = self.tree.tokens[token.parent]
+        return token.variables
 
     def assign(self, token: Token, values: Data) -> None:
         for name, value in values.items():
@@ -37,7 +36,7 @@ class Variables:
             holder[name] = value
 
 
-class _View(Mapping[str, Json]):
+class View(Mapping[str, Json]):
     """What a token's expressions read. The built-in `execution` can be looked up, but is not listed."""
 
     __slots__ = ("token", "variables")
@@ -51,13 +50,16 @@ class _View(Mapping[str, Json]):
         return self._execution() if name == "execution" and name not in holder else holder[name]
 
     def __iter__(self) -> Iterator[str]:
-        names = dict.fromkeys(self.variables.data)
-        for scope in self.variables.tree.outwards(self.token):
-            names |= scope.variables
-        return iter(names)
+        return iter(self.copy())
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)
+        return len(self.copy())
+
+    def copy(self) -> Data:
+        own: Data = {}
+        for scope in self.variables.tree.outwards(self.token):
+            own |= {name: value for name, value in scope.variables.items() if name not in own}
+        return self.variables.data | own
 
     def _execution(self) -> Data:
         request = self.variables.request
@@ -78,8 +80,8 @@ def mapped(parameters: Sequence[Parameter], names: Names) -> Data:
     }
 
 
-def mapped_or_all(parameters: Sequence[Parameter], names: Names) -> Data:
-    return mapped(parameters, names) if parameters else dict(names)
+def mapped_or_all(parameters: Sequence[Parameter], names: Data | View) -> Data:
+    return mapped(parameters, names) if parameters else names.copy()
 
 
 def as_variables(payload: Json) -> Data:

@@ -22,6 +22,13 @@ UNHEARD_AFTER = timedelta(hours=24)
 HELD_AFTER = timedelta(hours=24)
 UNCLAIMED_AFTER = timedelta(minutes=5)
 
+# Every step asks for these, and looking a member up on its enum costs as much as three calls.
+PERSON, MESSAGE, SIGNAL, TIMER = WaitKind.PERSON, WaitKind.MESSAGE, WaitKind.SIGNAL, WaitKind.TIMER
+EVENT = Cause.EVENT
+
+# The kind of wait that each cause answers.
+ANSWERED = {EVENT: PERSON} | {Cause[kind.name]: kind for kind in WaitKind if kind.name in Cause.__members__}
+
 
 class Wait(Struct, omit_defaults=True):
     """Stored as a JSON object, without the fields that are at their default."""
@@ -52,15 +59,12 @@ class Address(Struct, frozen=True):
         return (self.name, self.key) == (wait.name, wait.key)
 
 
-class Waits:
+class Waits(Struct):
     """Numbers the waits, and notes what the step's caller must hear of them."""
 
-    __slots__ = ("closed", "last", "opened")
-
-    def __init__(self, last: int) -> None:
-        self.last = last
-        self.opened: dict[int, Opened] = {}
-        self.closed: list[int] = []
+    last: int
+    opened: dict[int, Opened] = {}
+    closed: list[int] = []
 
     def open(
         self,
@@ -119,17 +123,13 @@ class Waits:
         """Open a timer wait that `first_due` or `next_due` has planned."""
         self.last = wait.number = self.last + 1
         self.opened[wait.number] = Opened(
-            wait.number, branch, node, WaitKind.TIMER, node, due_at=wait.due, label=label, optional=optional
+            wait.number, branch, node, TIMER, node, due_at=wait.due, label=label, optional=optional
         )
         return wait
 
     def close(self, wait: Wait) -> None:
         if self.opened.pop(wait.number, None) is None:
             self.closed.append(wait.number)
-
-
-def answers(cause: Cause, wait: Wait) -> bool:
-    return wait.kind.name == ("PERSON" if cause is Cause.EVENT else cause)
 
 
 def to_json(document: Struct) -> Json:
@@ -155,27 +155,28 @@ def patience(*choices: timedelta | None) -> timedelta | None:
 def address_of(name: Expression, key: Expression | None, names: Names) -> Address:
     text = short_text(name, names)
     key_text = None if key is None else short_text(key, names)
-    blank = _is_blank(name, text, names) or (key is not None and _is_blank(key, key_text, names))
+    blank = not text or name.has_blank_part(names)
+    if key and not blank:
+        blank = not key_text or key.has_blank_part(names)
     return Address(text, key_text, blank)
 
 
 def short_text(expression: Expression, names: Names) -> str:
-    return as_name(expression(names), expression)
+    return as_name(expression.run(names), expression)
 
 
 def as_name(value: Json, origin: Expression) -> str:
     """A name or key. Null gives the empty text, and a whole number gives its digits."""
-    if isinstance(value, dict | list):
+    if isinstance(value, str):
+        text = value
+    elif isinstance(value, dict | list):
         raise StepError("EVALUATION_ERROR", f"`{origin.source}` must give text or a number.")
-    text = value if isinstance(value, str) else "" if value is None else encode(normalise(value)).decode()
+    else:
+        text = "" if value is None else encode(normalise(value)).decode()
     if len(text) > MAX_NAME_LENGTH:
         message = f"`{origin.source}` gives more than the limit of {MAX_NAME_LENGTH} characters."
         raise StepError("NAME_TOO_LONG", message)
     return text
-
-
-def _is_blank(expression: Expression, text: str | None, names: Names) -> bool:
-    return not text or expression.has_blank_part(names)
 
 
 def first_due(timer: Timer, names: Names, now: datetime) -> Wait | None:
@@ -187,7 +188,7 @@ def first_due(timer: Timer, names: Names, now: datetime) -> Wait | None:
     except (ValueError, OverflowError) as error:
         raise StepError("INVALID_TIMER", f"The timer `{timer.value.source}` cannot be set: {error}") from None
     cycle = str(value) if timer.form is TimerForm.CYCLE else ""
-    return _unless_past(Wait(0, WaitKind.TIMER, due=due, cycle=cycle, until=until))
+    return _unless_past(Wait(0, TIMER, due=due, cycle=cycle, until=until))
 
 
 def next_due(timer: Timer, last: Wait) -> Wait | None:

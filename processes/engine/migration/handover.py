@@ -9,7 +9,7 @@ from processes.engine.comparison.essence import same
 from processes.engine.decisions import WaitKind
 from processes.engine.elements import Node
 from processes.engine.interpreter import tasks
-from processes.engine.interpreter.run import Move, Run
+from processes.engine.interpreter.run import Run
 from processes.engine.interpreter.subscriptions import Catcher, arm, subscribe
 from processes.engine.interpreter.tokens import Token
 from processes.engine.interpreter.waits import UNCLAIMED_AFTER, Wait, patience
@@ -89,7 +89,7 @@ class Handover:
             node = self.was_at[token.id]
             raise unsafe(node, f"A token waits at the join `{node}`, and `{token.node}` is no such gateway.")
         self.run.came_by[token.id], token.joined_by = token.joined_by or "", None
-        self.run.plan(token, Move.BEGIN)
+        self.run.plan(token, "begin")
 
     def _resume(self, token: Token) -> None:
         node, work = self.run.node(token), self.work.get(token.id)
@@ -105,7 +105,7 @@ class Handover:
             was = self.was_at[token.id]
             raise unsafe(was, f"The call of `{was}` is under way, and `{node.id}` does not make that call.")
         else:
-            self.run.plan(token, Move.ENTER)
+            self.run.plan(token, "enter")
 
     def _goes_on(self, token: Token, node: Node, work: Wait | None) -> bool:
         """Carry on with what the token was doing, if the new node does that too."""

@@ -111,7 +111,7 @@ class MachineMove(Machine):
 
     def _names_for(self, old: Wait | None) -> Data:
         """`actor` is whoever led the request here, and never the operator who moves it."""
-        return self._names() | {"actor": (old and old.actor) or {}}
+        return {**self._names(), "actor": (old and old.actor) or {}}
 
 
 def _position_of(emit: Emit, earlier: int, owner: State | Transition | None) -> int | None:
