@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from django.db.models import F
 from django.utils import timezone
 
 from messaging import lanes
 from messaging.codec import fingerprint
 from messaging.ids import new_id
 from messaging.models import Integration, LastDelivery, OutboxMessage
-from messaging.models.outbox import with_fronts
+from messaging.storage import backend
 
 # How long after a call's deadline its worker may still report.
 LEASE_MARGIN = timedelta(seconds=15)
@@ -18,8 +17,7 @@ LEASE_MARGIN = timedelta(seconds=15)
 
 def claim(integration: Integration, limit: int) -> list[OutboxMessage]:
     """Deal with up to `limit` due calls, and return them. Those now SENDING are the caller's to send."""
-    due = with_fronts().filter(integration=integration.name).free().due(timezone.now())
-    calls = list(due.unlocked()[:limit])
+    calls = backend.lock_due(integration.name, timezone.now(), limit)
     repaired = [call for call in calls if call.settled]
     behind = [call for call in calls if not call.settled and not _at_front(call)]
     ready = [call for call in calls if not call.settled and _at_front(call)]
@@ -37,13 +35,15 @@ def _at_front(call: OutboxMessage) -> bool:
 
 def _skip_repeats(calls: Sequence[OutboxMessage]) -> list[OutboxMessage]:
     keyed = {call.dedupe_lane: call for call in calls if call.dedupe_key}
+    if not keyed:
+        return []
     skipped = []
     for lane, last in LastDelivery.objects.in_bulk(keyed).items():
         call = keyed[lane]
         if fingerprint(call.body) == last.content:
             call.skip(last.reply)
             skipped.append(call)
-    OutboxMessage.objects.save_all(skipped)
+    backend.save(skipped)
     return skipped
 
 
@@ -51,10 +51,4 @@ def _lease(calls: Sequence[OutboxMessage], integration: Integration) -> None:
     holder, until = str(new_id()), timezone.now() + integration.time_limit + LEASE_MARGIN
     for call in calls:
         call.send(holder, until)
-    # They now differ only in the flag, so two plain updates do what would else take a value for each row.
-    for unreported in {call.unreported for call in calls}:
-        alike = [call for call in calls if call.unreported == unreported]
-        sent = {
-            field: getattr(alike[0], field) for field in ("status", "turn", "holder", "due_at", "unreported")
-        }
-        OutboxMessage.objects.filter(pk__in=[call.pk for call in alike]).update(tries=F("tries") + 1, **sent)
+    backend.save(calls)

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from messaging.models import OutboxMessage
 from messaging.models.outbox import fronts
+from messaging.storage import backend
 
 
 def hold(calls: Sequence[OutboxMessage]) -> None:
@@ -19,9 +20,7 @@ def hold(calls: Sequence[OutboxMessage]) -> None:
 
 def wake(settled: Sequence[OutboxMessage]) -> None:
     """Make the calls due that were next in line behind these."""
-    if settled and (next_up := fronts(settled)):
-        held = OutboxMessage.objects.filter(pk__in=next_up, status=OutboxMessage.Status.PENDING, due_at=None)
-        held.update(due_at=timezone.now())
+    backend.wake_fronts(settled, timezone.now())
 
 
 def supersede(calls: Sequence[OutboxMessage]) -> list[OutboxMessage]:
@@ -33,5 +32,5 @@ def supersede(calls: Sequence[OutboxMessage]) -> list[OutboxMessage]:
     outdated = list(in_front.outdated().select_for_update(no_key=True).order_by("pk"))
     for call in outdated:
         call.supersede()
-    OutboxMessage.objects.save_all(outdated)
+    backend.save(outdated)
     return outdated

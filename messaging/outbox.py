@@ -9,6 +9,7 @@ from django.utils import timezone
 from messaging import codec, lifecycles
 from messaging.models import Integration, OutboxMessage
 from messaging.models.outbox import DEDUPE_LANE, fronts
+from messaging.storage import backend
 
 # A key must fit into an index entry. A longer one is stored as its start and its hash.
 _LONGEST_DEDUPE_KEY = 255
@@ -19,7 +20,7 @@ def enqueue(messages: Sequence[OutboxMessage]) -> None:
     now = timezone.now()
     for message in messages:
         message.due_at, message.dedupe_key = now, _stored_key(message.dedupe_key)
-    OutboxMessage.objects.bulk_create(messages)
+    backend.add(messages)
 
 
 def _stored_key(key: str | None) -> str | None:
@@ -70,7 +71,7 @@ def _save(call: OutboxMessage) -> None:
     # A settled call is left due as a mark, from which a relay wakes the calls behind it. Waking them here
     # could miss one that a relay is putting on hold at this moment.
     call.due_at = timezone.now()
-    OutboxMessage.objects.save_all([call])
+    backend.save([call])
 
 
 @dataclass(frozen=True)

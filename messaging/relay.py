@@ -19,14 +19,24 @@ from messaging.integrations import python
 from messaging.integrations.answers import Compiler
 from messaging.models import Integration, OutboxMessage
 from messaging.models.outbox import OutboxQuerySet
-from messaging.probes import Probe
+from messaging.probes import Survey, moment
 from messaging.senders import Senders
+from messaging.storage import backend
 
 # Work that is due but was not done is locked by someone else. This keeps a caller from spinning on it.
 _PAUSE = timedelta(milliseconds=10)
-_ANY_CALLS = Probe(
-    OutboxMessage.objects.free().order_by("integration", "due_at").values_list("integration"),
-    OutboxMessage.objects.leased().order_by("integration", "due_at").values_list("integration"),
+
+
+def _earliest(calls: OutboxQuerySet) -> Subquery:
+    return Subquery(calls.filter(integration=OuterRef("name")).order_by("due_at").values("due_at")[:1])
+
+
+_INTEGRATIONS = Survey(
+    Integration.objects.annotate(
+        call_due=_earliest(OutboxMessage.objects.free()),
+        lease_ends=_earliest(OutboxMessage.objects.leased()),
+    ),
+    *("name", "concurrency", "paused", "call_due", "lease_ends"),
 )
 
 
@@ -46,11 +56,7 @@ class Relay:
         self._unrecorded: defaultdict[str, list[reports.Report]] = defaultdict(list)
         self._registered = False
         self._closing = False
-        self._quiet = False  # The outbox was empty at the last look, so a cheaper one will do.
-        self._integrations = Integration.objects.annotate(
-            call_due=_earliest(OutboxMessage.objects.free()),
-            lease_ends=_earliest(OutboxMessage.objects.leased()),
-        )
+        self._unchanged: list[_Agenda] | None = None  # What the last pump saw, if it did nothing.
 
     @property
     def in_flight(self) -> int:
@@ -64,10 +70,13 @@ class Relay:
             self._registered = True
         for name, report in self._senders.collect():
             self._unrecorded[name].append(report)
-        return sum(self._serve(agenda) for agenda in self._agendas())
+        self._unchanged, agendas = None, self._agendas()
+        if not (done := sum(map(self._serve, agendas))):
+            self._unchanged = agendas
+        return done
 
     def next_due(self) -> datetime | None:
-        """When to pump again if no send ends and nothing is added before."""
+        """When to pump again if no send ends and nothing was added since the last pump."""
         due = self._due_at()
         return due and max(due, timezone.now() + _PAUSE)
 
@@ -93,47 +102,40 @@ class Relay:
     def _due_at(self) -> datetime | None:
         if self._unrecorded:
             return timezone.now()
-        moments = [moment for agenda in self._agendas() for moment in (agenda.call_due, agenda.lease_ends)]
-        return min(filter(None, moments), default=None)
+        agendas = self._agendas() if self._unchanged is None else self._unchanged
+        return min((at for each in agendas for at in (each.call_due, each.lease_ends) if at), default=None)
 
     def _agendas(self) -> list[_Agenda]:
-        if self._quiet and not self._unrecorded and not any(_ANY_CALLS()):
-            return []
-        integrations = list(self._integrations.all())
-        self._quiet = not any(row.call_due or row.lease_ends for row in integrations)
-        # The calls of a deleted integration stay SENDING until it is added again.
-        for deleted in self._unrecorded.keys() - {row.name for row in integrations}:
-            del self._unrecorded[deleted]
-        return [
-            _Agenda(row.name, row.call_due if self._room(row) else None, row.lease_ends)
-            for row in integrations
+        agendas = [
+            _Agenda(name, moment(due) if due and self._room(name, limit, paused) else None, moment(ends))
+            for name, limit, paused, due, ends in _INTEGRATIONS()
+            if due or ends or name in self._unrecorded
         ]
+        # The calls of a deleted integration stay SENDING until it is added again.
+        for deleted in self._unrecorded.keys() - {agenda.name for agenda in agendas}:
+            del self._unrecorded[deleted]
+        return agendas
 
-    def _room(self, integration: Integration) -> int:
-        return 0 if self._closing or integration.paused else self._senders.room(integration)
+    def _room(self, name: str, concurrency: int, paused: bool) -> int:
+        return 0 if self._closing or paused else max(0, concurrency - self._senders.busy_with(name))
 
     def _serve(self, agenda: _Agenda) -> int:
         finished = self._unrecorded.get(agenda.name, [])
         if not (finished or _has_come(agenda.call_due) or _has_come(agenda.lease_ends)):
             return 0
         with transaction.atomic():
-            rows = Integration.objects.select_for_update(no_key=True, skip_locked=True)
-            if not (integration := rows.filter(pk=agenda.name).first()):
+            if not (integration := backend.lock_integration(agenda.name)):
                 return 0
             reports.record(integration, finished)
             abandoned = reports.abandoned(integration) if _has_come(agenda.lease_ends) else []
             reports.record(integration, abandoned)
             leased_at = monotonic()
-            room = self._room(integration) if _has_come(agenda.call_due) else 0
+            room = self._room(integration.name, integration.concurrency, integration.paused)
             claimed = claims.claim(integration, room) if room else []
         self._unrecorded.pop(agenda.name, None)
         self._senders.start(integration, [call for call in claimed if call.holder], leased_at)
         return len(finished) + len(abandoned) + len(claimed)
 
 
-def _earliest(calls: OutboxQuerySet) -> Subquery:
-    return Subquery(calls.filter(integration=OuterRef("name")).order_by("due_at").values("due_at")[:1])
-
-
-def _has_come(moment: datetime | None) -> bool:
-    return moment is not None and moment <= timezone.now()
+def _has_come(at: datetime | None) -> bool:
+    return at is not None and at <= timezone.now()

@@ -21,6 +21,7 @@ from messaging.integrations.interface import (
     Unreadable,
 )
 from messaging.models import Attempt, Integration, LastDelivery, OutboxMessage
+from messaging.storage import backend
 
 logger = logging.getLogger(__name__)
 
@@ -49,8 +50,7 @@ def record(integration: Integration, reports: Sequence[Report]) -> None:
     """Apply the reports whose lease still stands. The others are kept as evidence only."""
     if not reports:
         return
-    rows = OutboxMessage.objects.select_for_update(no_key=True).order_by("pk")
-    calls = {call.id: call for call in rows.filter(pk__in=[report.call_id for report in reports])}
+    calls = {call.id: call for call in backend.lock([report.call_id for report in reports])}
     applied, attempts = [], []
     for report in reports:
         if call := calls.get(report.call_id):
@@ -62,8 +62,7 @@ def record(integration: Integration, reports: Sequence[Report]) -> None:
                 _log(call, report.outcome)
 
     changed = [call for call, _ in applied]
-    OutboxMessage.objects.save_all(changed)
-    Attempt.objects.bulk_create(attempts)
+    backend.save(changed, attempts)
     _remember([(call, outcome) for call, outcome in applied if call.dedupe_key])
     dead = [call for call in changed if call.status == OutboxMessage.Status.DEAD_LETTER]
     lanes.wake([call for call in changed if call.settled] + lanes.supersede(dead))
@@ -108,7 +107,7 @@ def _evidence(report: Report, late: bool) -> Attempt:
     outcome = report.outcome
     reply = "" if outcome.reply is None else outcome.reply
     answer = reply if isinstance(reply, str) else codec.encode(reply).decode()
-    return Attempt(
+    return Attempt.of(
         call_id=report.call_id,
         number=report.number,
         started_at=report.started_at,
@@ -128,8 +127,9 @@ def _remember(results: Sequence[tuple[OutboxMessage, Outcome]]) -> None:
             delivered.append(LastDelivery(call.dedupe_lane, codec.fingerprint(call.body), call.reply))
         elif not isinstance(outcome, Unreachable | Undeliverable):
             doubtful.append(call.dedupe_lane)
-    LastDelivery.objects.bulk_create(
-        delivered, update_conflicts=True, unique_fields=["id"], update_fields=["content", "reply"]
-    )
+    if delivered:
+        LastDelivery.objects.bulk_create(
+            delivered, update_conflicts=True, unique_fields=["id"], update_fields=["content", "reply"]
+        )
     if doubtful:
         LastDelivery.objects.filter(pk__in=doubtful).delete()

@@ -1,11 +1,10 @@
-"""The threads that make calls. They touch no table of the outbox."""
+"""The calls in flight. They are made on another thread, which touches no table of the outbox."""
 
+import asyncio
 import logging
-import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from queue import SimpleQueue
 from time import monotonic
@@ -14,8 +13,9 @@ from django.utils import timezone
 
 from messaging.claims import LEASE_MARGIN
 from messaging.integrations.answers import Compiler
-from messaging.integrations.connectors import Connectors
-from messaging.integrations.interface import Call, Connector, Outcome, Unknown, Unreachable
+from messaging.integrations.connectors import Connectors, Sender
+from messaging.integrations.interface import Call, Outcome, Unknown, Unreachable
+from messaging.integrations.loop import loop
 from messaging.models import Integration, OutboxMessage
 from messaging.reports import Report
 
@@ -26,8 +26,7 @@ class Senders:
     def __init__(self, refused_when: Compiler, on_finished: Callable[[], None]) -> None:
         self._connectors = Connectors(refused_when)
         self._on_finished = on_finished
-        # Each integration has its own cap. A shared one would let a slow integration starve the others.
-        self._threads = ThreadPoolExecutor(sys.maxsize, "sender")
+        self._tasks: set[asyncio.Task[None]] = set()  # The loop itself does not keep them alive.
         self._finished: SimpleQueue[tuple[str, Report]] = SimpleQueue()
         self._news = threading.Event()
         self._busy: Counter[str] = Counter()
@@ -42,22 +41,19 @@ class Senders:
         """False once all that is left in flight has outlasted its lease."""
         return self.in_flight > 0 and monotonic() < self._last_lease_ends
 
-    def room(self, integration: Integration) -> int:
-        return max(0, integration.concurrency - self._busy[integration.name])
+    def busy_with(self, integration: str) -> int:
+        return self._busy[integration]
 
     def start(self, integration: Integration, calls: Sequence[OutboxMessage], leased_at: float) -> None:
         if not calls:
             return
-        connector = self._connectors.get(integration)
         deadline = leased_at + integration.time_limit.total_seconds()
         self._last_lease_ends = max(self._last_lease_ends, deadline + LEASE_MARGIN.total_seconds())
-        for call in calls:
-            self._threads.submit(self._send, connector, call, deadline)
-            self._busy[integration.name] += 1
+        loop().call_soon_threadsafe(self._launch, self._connectors.get(integration), calls, deadline)
+        self._busy[integration.name] += len(calls)
 
     def collect(self) -> list[tuple[str, Report]]:
         """The reports that have come in, each with its integration's name."""
-        self._connectors.prune()
         self._news.clear()
         finished = [self._finished.get() for _ in range(self._finished.qsize())]
         self._busy.subtract(name for name, _ in finished)
@@ -67,13 +63,18 @@ class Senders:
         self._news.wait(seconds)
 
     def close(self) -> None:
-        self._threads.shutdown(wait=False)
         self._connectors.close()
 
-    def _send(self, connector: Connector, row: OutboxMessage, deadline: float) -> None:
+    def _launch(self, sender: Sender, calls: Sequence[OutboxMessage], deadline: float) -> None:
+        for call in calls:
+            task = asyncio.create_task(self._send(sender, call, deadline))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+
+    async def _send(self, sender: Sender, row: OutboxMessage, deadline: float) -> None:
         started_at, start = timezone.now(), monotonic()
         call = Call(row.id, row.scope, row.request_id, row.correlation_id, row.body, deadline)
-        outcome = _outcome(connector, call)
+        outcome = await _outcome(sender, call)
         duration = timedelta(seconds=monotonic() - start)
         self._finished.put(
             (row.integration, Report(row.id, row.holder, row.tries, outcome, started_at, duration))
@@ -82,12 +83,12 @@ class Senders:
         self._on_finished()
 
 
-def _outcome(connector: Connector, call: Call) -> Outcome:
+async def _outcome(sender: Sender, call: Call) -> Outcome:
     # After a stall the lease may have gone to another worker, so the call must not start.
     if call.seconds_left <= 0:
         return Unreachable("The worker did not get to the call in time.")
     try:
-        return connector.send(call)
+        return await sender.send(call)
     except BaseException as error:
         # Neither its text nor a traceback, which may quote a secret.
         logger.error("Sending call %s raised %s.", call.id, type(error).__name__)

@@ -5,6 +5,7 @@ import pytest
 import time_machine
 
 pytest_plugins = [
+    "tests.costs",
     "tests.flows",
     "tests.needs",
     "tests.receivers",

@@ -56,6 +56,8 @@ def storable(text: str) -> str:
 
 
 def read_retry_after(header: str) -> timedelta | None:
+    if not header:
+        return None
     if header.isdecimal() and len(header) < 12:
         return timedelta(seconds=int(header))
     moment = parse_http_date_safe(header)

@@ -1,25 +1,22 @@
-"""Keep-alive connections on which a whole exchange has one deadline."""
+"""Keep-alive connections, each with one deadline for a whole exchange. All of this runs on one event loop."""
 
-import io
-import selectors
+import asyncio
+import select
 import socket
 import ssl
-import threading
 from collections import defaultdict, deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
-from http.client import HTTPConnection
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 from messaging.integrations.addresses import is_link_local
+from messaging.integrations.responses import BadResponse, Response, ResponseReader
 
 # A server that closes an idle connection just as we use it would leave the outcome unknown. Servers keep
 # them for a few seconds at least, so we give them up first.
 MAX_IDLE_SECONDS = 1.0
 
-_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
+_BUFFER_BYTES = 16 * 1024
 
 
 class Origin(NamedTuple):
@@ -36,148 +33,167 @@ class LinkLocal(Exception):
     """The host resolves to an address that is refused."""
 
 
-def _left(deadline: float) -> float:
-    if (seconds := deadline - monotonic()) <= 0:
-        raise TimeoutError("timed out")
-    return seconds
+class Connection(asyncio.BufferedProtocol):
+    def __init__(self) -> None:
+        self.idle_since = 0.0
+        self._buffer = memoryview(bytearray(_BUFFER_BYTES))
+        self._reader = ResponseReader()
+        self._awaited: asyncio.Future[Response] | None = None
 
-
-class _Wire:
-    """A socket for `http.client`. A plain timeout starts again with each byte; this one runs down."""
-
-    def __init__(self, sock: socket.socket) -> None:
-        self.socket = sock
-        self.deadline = 0.0
-        self._unsent = b""
-
-    def ready(self) -> socket.socket:
-        self.socket.settimeout(_left(self.deadline))
-        return self.socket
-
-    def sendall(self, data: bytes) -> None:
+    async def exchange(self, request: bytes, deadline: float) -> Response:
+        loop = asyncio.get_running_loop()
+        awaited: asyncio.Future[Response] = loop.create_future()
+        self._awaited = awaited
+        timer = loop.call_at(deadline, self.hang_up, TimeoutError())
         # Head and body leave together. A server with a full accept queue resets a connection whose second
         # packet overtakes the first, and the outcome would be unknown.
-        self._unsent += data
+        self._transport.write(request)
+        try:
+            return await awaited
+        finally:
+            timer.cancel()
 
-    def makefile(self, mode: str) -> io.BufferedReader:
-        unsent, self._unsent = memoryview(self._unsent), b""
-        while unsent:
-            unsent = unsent[self.ready().send(unsent) :]
-        return io.BufferedReader(_Reader(self))
+    @property
+    def is_open(self) -> bool:
+        return not self._transport.is_closing()
 
-    def close(self) -> None:
-        """`http.client` closes before it has read a last answer's body. The pool closes the socket after."""
-
-
-class _Reader(io.RawIOBase):
-    def __init__(self, wire: _Wire) -> None:
-        self._wire = wire
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        return self._wire.ready().recv_into(buffer)
-
-
-class Connection(HTTPConnection):
-    auto_open = 0
-
-    def __init__(self, origin: Origin, deadline: float) -> None:
-        super().__init__(origin.host, origin.port)
-        self.default_port = 443 if origin.tls else 80
-        self.wire = self.sock = _Wire(_open(origin, deadline))
-        self.idle_since = 0.0
+    @property
+    def is_stale(self) -> bool:
+        return monotonic() - self.idle_since >= MAX_IDLE_SECONDS
 
     def is_fresh(self) -> bool:
-        """Recently used, and not hung up on: an idle connection has nothing to read."""
-        with _Selector() as selector:
-            selector.register(self.wire.socket, selectors.EVENT_READ)
-            return monotonic() - self.idle_since < MAX_IDLE_SECONDS and not selector.select(0)
+        """Recently used, and not hung up on. The loop may not have seen that yet, so the socket is asked."""
+        return self.is_open and not self.is_stale and not self._poll.poll(0)
 
-    def hang_up(self) -> None:
-        self.close()
-        self.wire.socket.close()
+    def hang_up(self, error: Exception | None = None) -> None:
+        self._transport.abort()
+        awaited, self._awaited = self._awaited, None
+        if awaited:
+            awaited.set_exception(error or ConnectionResetError())
 
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        self._poll = select.poll()
+        self._poll.register(transport.get_extra_info("socket"), select.POLLIN)
 
-def _open(origin: Origin, deadline: float) -> socket.socket:
-    sock = _connect(permitted_addresses(origin), deadline)
-    try:
-        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        sock.settimeout(_left(deadline))
-        return _tls().wrap_socket(sock, server_hostname=origin.host) if origin.tls else sock
-    except OSError:
-        sock.close()
-        raise
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._buffer
 
+    def buffer_updated(self, nbytes: int) -> None:
+        if not self._awaited:
+            return self.hang_up()  # An idle server speaks only to say goodbye.
+        try:
+            self._answer(self._reader.feed(self._buffer[:nbytes]))
+        except BadResponse as error:
+            self.hang_up(error)
 
-def permitted_addresses(origin: Origin) -> list[tuple[str, int]]:
-    """Resolve once, so that the address that is checked is the one that is used."""
-    found = socket.getaddrinfo(origin.host, origin.port, type=socket.SOCK_STREAM)
-    hosts = [str(address[0]) for *_, address in found]
-    if permitted := [(host, origin.port) for host in hosts if not is_link_local(host)]:
-        return permitted
-    raise LinkLocal(f"{origin.host} is a link-local address, which is refused.")
+    def connection_lost(self, error: Exception | None) -> None:
+        if not error:
+            self._answer(self._reader.end())
+        self.hang_up(error)
 
-
-def _connect(addresses: list[tuple[str, int]], deadline: float) -> socket.socket:
-    first, *others = addresses
-    try:
-        return socket.create_connection(first, _left(deadline) / len(addresses))
-    except OSError:
-        if not others:
-            raise
-    return _connect(others, deadline)
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    return ssl.create_default_context()
+    def _answer(self, response: Response | None) -> None:
+        if response and self._awaited:
+            self._awaited.set_result(response)
+            self._awaited = None
+            if not response.keep_alive:
+                self.hang_up()
 
 
 class Pool:
     def __init__(self) -> None:
         self._idle: defaultdict[Origin, deque[Connection]] = defaultdict(deque)
-        self._lock = threading.Lock()
+        self._next_pruning: asyncio.TimerHandle | None = None
 
-    @contextmanager
-    def connection(self, origin: Origin, deadline: float) -> Iterator[Connection]:
-        """Lend a connection. It is kept only if the block ends without an error, having read its answer."""
+    async def exchange(self, origin: Origin, request: bytes, deadline: float) -> Response:
         try:
-            _left(deadline)
-            connection = self._reuse(origin) or Connection(origin, deadline)
+            connection = self._reuse(origin) or await _open(origin, deadline)
         except OSError as error:
-            raise NotConnected(f"Could not connect to {origin.host}:{origin.port}: {error}.") from None
-        connection.wire.deadline = deadline
-        try:
-            yield connection
-        except BaseException:
+            why = str(error) or "timed out"
+            raise NotConnected(f"Could not connect to {origin.host}:{origin.port}: {why}.") from None
+        # The lease may have gone to another worker if this one has stalled.
+        if monotonic() >= deadline or not connection.is_open:
             connection.hang_up()
-            raise
-        self._keep(origin, connection)
+            raise NotConnected(f"The connection to {origin.host}:{origin.port} ended before it was used.")
+        response = await connection.exchange(request, deadline)
+        if connection.is_open:
+            connection.idle_since = monotonic()
+            self._idle[origin].append(connection)
+            self._prune_later()
+        return response
 
-    def prune(self, idle_seconds: float) -> None:
-        """Hang up on idle connections, each of which may be occupying one of its server's threads."""
-        with self._lock:
-            for idle in self._idle.values():
-                while idle and monotonic() - idle[0].idle_since >= idle_seconds:
-                    idle.popleft().hang_up()
+    def close(self) -> None:
+        for idle in self._idle.values():
+            while idle:
+                idle.popleft().hang_up()
 
     def _reuse(self, origin: Origin) -> Connection | None:
-        while connection := self._take(origin):
-            if connection.is_fresh():
+        idle = self._idle[origin]
+        while idle:
+            if (connection := idle.popleft()).is_fresh():
                 return connection
             connection.hang_up()
         return None
 
-    def _take(self, origin: Origin) -> Connection | None:
-        with self._lock:
-            return idle.popleft() if (idle := self._idle[origin]) else None
+    def _prune_later(self) -> None:
+        if not self._next_pruning:
+            self._next_pruning = asyncio.get_running_loop().call_later(MAX_IDLE_SECONDS, self._prune)
 
-    def _keep(self, origin: Origin, connection: Connection) -> None:
-        if connection.sock is None:
-            connection.hang_up()
-            return
-        with self._lock:
-            connection.idle_since = monotonic()
-            self._idle[origin].append(connection)
+    def _prune(self) -> None:
+        """Hang up on idle connections, each of which may be occupying one of its server's threads."""
+        self._next_pruning = None
+        for idle in self._idle.values():
+            while idle and idle[0].is_stale:
+                idle.popleft().hang_up()
+        if any(self._idle.values()):
+            self._prune_later()
+
+
+async def _open(origin: Origin, deadline: float) -> Connection:
+    tls, name = (_tls(), origin.host) if origin.tls else (None, None)
+    async with asyncio.timeout_at(deadline):
+        sock = await _connect(await _permitted_addresses(origin), deadline)
+        loop = asyncio.get_running_loop()
+        _, connection = await loop.create_connection(Connection, sock=sock, ssl=tls, server_hostname=name)
+    return connection
+
+
+class _Address(NamedTuple):
+    family: socket.AddressFamily
+    place: tuple[object, ...]
+
+
+async def _permitted_addresses(origin: Origin) -> list[_Address]:
+    """Resolve once, so that the address that is checked is the one that is used."""
+    found = await asyncio.get_running_loop().getaddrinfo(origin.host, origin.port, type=socket.SOCK_STREAM)
+    if permitted := [_Address(family, at) for family, *_, at in found if not is_link_local(str(at[0]))]:
+        return permitted
+    raise LinkLocal(f"{origin.host} is a link-local address, which is refused.")
+
+
+async def _connect(addresses: list[_Address], deadline: float) -> socket.socket:
+    first, *others = addresses
+    try:
+        async with asyncio.timeout((deadline - monotonic()) / len(addresses)):
+            return await _connected(first)
+    except OSError:
+        if not others:
+            raise
+    return await _connect(others, deadline)
+
+
+async def _connected(address: _Address) -> socket.socket:
+    # Naming the protocol makes asyncio switch Nagle's algorithm off.
+    sock = socket.socket(address.family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    try:
+        sock.setblocking(False)
+        await asyncio.get_running_loop().sock_connect(sock, address.place)
+    except BaseException:
+        sock.close()
+        raise
+    return sock
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return ssl.create_default_context()

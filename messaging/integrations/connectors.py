@@ -1,25 +1,32 @@
 """From an integration's row to the object that makes its calls."""
 
 from functools import lru_cache
+from typing import Protocol
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 
 from messaging.integrations import connections, secrets
 from messaging.integrations.answers import Compiler, storable
-from messaging.integrations.http import HttpConnector
-from messaging.integrations.interface import Call, Connector, Outcome, Undeliverable
-from messaging.integrations.python import PythonConnector
+from messaging.integrations.http import HttpSender
+from messaging.integrations.interface import Call, Outcome, Undeliverable
+from messaging.integrations.loop import loop
+from messaging.integrations.python import PythonSender
 from messaging.models import Integration
+
+
+class Sender(Protocol):
+    async def send(self, call: Call) -> Outcome:
+        """It runs on the process's event loop, which it must not block."""
 
 
 class Connectors:
     def __init__(self, refused_when: Compiler) -> None:
         self._compile = lru_cache(refused_when)
-        self._load = lru_cache(maxsize=None)(PythonConnector)
+        self._load = lru_cache(maxsize=None)(PythonSender)
         self._pool = connections.Pool()
 
-    def get(self, integration: Integration) -> Connector:
+    def get(self, integration: Integration) -> Sender:
         try:
             return self._build(integration)
         except ValidationError as error:
@@ -28,24 +35,21 @@ class Connectors:
             why = f"The integration cannot be set up. {type(error).__name__}: {error}"
             return _Broken(secrets.Redactor(secrets.every())(storable(why)))
 
-    def prune(self) -> None:
-        self._pool.prune(connections.MAX_IDLE_SECONDS)
-
     def close(self) -> None:
-        self._pool.prune(0)
+        loop().call_soon_threadsafe(self._pool.close)
 
-    def _build(self, integration: Integration) -> Connector:
+    def _build(self, integration: Integration) -> Sender:
         if integration.url:
             refused_when = self._compile(integration.refused_when) if integration.refused_when else None
-            return HttpConnector(integration, refused_when, self._pool)
+            return HttpSender(integration, refused_when, self._pool)
         if path := settings.WAYPOST_INTEGRATIONS.get(integration.name):
             return self._load(path)
         return _Broken(f"The worker's WAYPOST_INTEGRATIONS does not name {integration.name}.")
 
 
-class _Broken(Connector):
+class _Broken:
     def __init__(self, why: str) -> None:
         self._why = why
 
-    def send(self, call: Call) -> Outcome:
+    async def send(self, call: Call) -> Outcome:
         return Undeliverable(self._why)

@@ -1,7 +1,8 @@
 """HTTP integrations."""
 
 from datetime import UTC, datetime
-from http.client import HTTPException, IncompleteRead
+from email.message import Message
+from functools import lru_cache
 from urllib.parse import quote, urlsplit
 
 from django.core.exceptions import ValidationError
@@ -9,38 +10,38 @@ from standardwebhooks import Webhook
 
 from messaging import codec
 from messaging.integrations import answers, secrets, templates
-from messaging.integrations.answers import MAX_ANSWER_BYTES, Answer, Predicate
-from messaging.integrations.connections import Connection, LinkLocal, NotConnected, Origin, Pool
-from messaging.integrations.interface import Call, Connector, Outcome, Undeliverable, Unknown, Unreachable
+from messaging.integrations.answers import Answer, Predicate
+from messaging.integrations.connections import LinkLocal, NotConnected, Origin, Pool
+from messaging.integrations.interface import Call, Outcome, Undeliverable, Unknown, Unreachable
+from messaging.integrations.responses import BadResponse, Response
 from messaging.models import Integration
 
-_USUAL_HEADERS = {"content-type": "application/json", "user-agent": "Waypost"}
+_PORTS = {False: 80, True: 443}  # Without and with TLS.
+_USUAL_HEADERS = {"accept-encoding": "identity", "content-type": "application/json", "user-agent": "Waypost"}
 
 
-class HttpConnector(Connector):
+class HttpSender:
     def __init__(self, integration: Integration, refused_when: Predicate | None, pool: Pool) -> None:
         """Raises `ValidationError` if a secret is missing."""
         self._integration, self._refused_when, self._pool = integration, refused_when, pool
         url = urlsplit(integration.url)
         tls = url.scheme == "https"
-        self._origin = Origin(url.hostname or "", url.port or (443 if tls else 80), tls)
+        self._origin = Origin(url.hostname or "", url.port or _PORTS[tls], tls)
 
         given = templates.read_headers(integration.headers)
         used = {name: secrets.read(name) for name in secrets.REFERENCE.findall(integration.headers)}
-        self._headers = _USUAL_HEADERS | {
+        headers = {"host": _host(self._origin), **_USUAL_HEADERS} | {
             name: secrets.REFERENCE.sub(lambda reference: used[reference[1]], value)
             for name, value in given.items()
         }
+        self._headers = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         key = secrets.signing_key(integration.name)
         self._signer = _signer(key)
         self._redact = secrets.Redactor([*used.values(), key.removeprefix("whsec_")])
 
-    def send(self, call: Call) -> Outcome:
+    async def send(self, call: Call) -> Outcome:
         try:
-            target = templates.fill_target(self._integration.url, call.body)
-            with self._pool.connection(self._origin, call.deadline) as connection:
-                self._request(connection, target, call)
-                answer = self._read(connection)
+            response = await self._pool.exchange(self._origin, self._request(call), call.deadline)
         except ValidationError as error:
             return Undeliverable(error.messages[0])
         except LinkLocal as error:
@@ -49,34 +50,45 @@ class HttpConnector(Connector):
             return Unreachable(str(error))
         except TimeoutError:
             return Unknown(f"The call was sent, but not fully answered within {self._integration.timeout}.")
-        except (OSError, HTTPException) as error:
+        except (OSError, BadResponse) as error:
             # Only the name: some of these errors quote what the receiver sent.
             return Unknown(f"The call was sent, but the connection failed ({type(error).__name__}).")
-        return answers.classify(answer, self._refused_when)
+        return answers.classify(self._answer(response), self._refused_when)
 
-    def _request(self, connection: Connection, target: str, call: Call) -> None:
+    def _request(self, call: Call) -> bytes:
+        """No part of its head can hold a line break: each is escaped here, or was checked before."""
         method, key, now = self._integration.method, str(call.id), datetime.now(UTC)
         body = b"" if method == "GET" else codec.canonical(call.body)
-        headers = self._headers | {
-            "Idempotency-Key": key,
-            "X-Correlation-Id": quote(call.correlation_id, safe=":/@=+"),
-            "webhook-id": key,
-            "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": self._signer.sign(key, now, body),
-        }
-        connection.request(method, target, body or None, headers)
+        length = f"Content-Length: {len(body)}\r\n" if body else ""
+        head = (
+            f"{method} {templates.fill_target(self._integration.url, call.body)} HTTP/1.1\r\n"
+            f"{self._headers}{length}"
+            f"Idempotency-Key: {key}\r\n"
+            f"X-Correlation-Id: {quote(call.correlation_id, safe=':/@=+')}\r\n"
+            f"webhook-id: {key}\r\n"
+            f"webhook-timestamp: {int(now.timestamp())}\r\n"
+            f"webhook-signature: {self._signer.sign(key, now, body)}\r\n\r\n"
+        )
+        return head.encode("ascii") + body
 
-    def _read(self, connection: Connection) -> Answer:
-        with connection.getresponse() as response:
-            content = response.read(MAX_ANSWER_BYTES + 1)
-        retry_after = answers.read_retry_after(response.headers.get("Retry-After", "").strip())
-        if len(content) > MAX_ANSWER_BYTES:
-            connection.close()
+    def _answer(self, response: Response) -> Answer:
+        retry_after = answers.read_retry_after(response.header(b"retry-after"))
+        if response.too_large:
             return Answer(response.status, None, retry_after, too_large=True)
-        if response.length:
-            raise IncompleteRead(b"")
-        body = answers.read_body(content, response.headers.get_content_charset())
+        body = answers.read_body(bytes(response.content), _charset(response.header(b"content-type")))
         return Answer(response.status, self._redact(body), retry_after)
+
+
+def _host(origin: Origin) -> str:
+    name = f"[{origin.host.partition('%')[0]}]" if ":" in origin.host else origin.host.encode("idna").decode()
+    return name if origin.port == _PORTS[origin.tls] else f"{name}:{origin.port}"
+
+
+@lru_cache(maxsize=16)
+def _charset(content_type: str) -> str | None:
+    message = Message()
+    message["content-type"] = content_type
+    return message.get_content_charset()
 
 
 def _signer(key: str) -> Webhook:

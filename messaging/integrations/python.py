@@ -1,5 +1,6 @@
 """Python integrations: the classes that the setting WAYPOST_INTEGRATIONS names."""
 
+import asyncio
 import logging
 from dataclasses import replace
 from datetime import timedelta
@@ -33,14 +34,17 @@ def register_all() -> None:
         Integration.objects.update_or_create(name=name, defaults={"url": "", **declared})
 
 
-class PythonConnector(Connector):
+class PythonSender:
     """Stands between the relay and a user's class, so that only what can be stored comes back."""
 
     def __init__(self, path: str) -> None:
         self._connector: Connector = import_string(path)()
         self._redact = secrets.Redactor(secrets.every())
 
-    def send(self, call: Call) -> Outcome:
+    async def send(self, call: Call) -> Outcome:
+        return await asyncio.to_thread(self._send, call)
+
+    def _send(self, call: Call) -> Outcome:
         try:
             outcome = self._connector.send(call)
         except Exception as error:

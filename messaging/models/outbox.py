@@ -16,6 +16,7 @@ from messaging.codec import Json, fingerprint
 from messaging.fields import ExactJSONField, StatusField
 from messaging.ids import new_id
 from messaging.leases import Leased, LeasedQuerySet
+from messaging.rows import Row
 
 
 class CallStatus(models.TextChoices):
@@ -41,7 +42,7 @@ FIRST_TURN = datetime(1970, 1, 1, tzinfo=UTC)
 REQUEST_LANE = ("request_id", "integration")
 DEDUPE_LANE = ("scope", "integration", "dedupe_key")
 
-_FRONTS = {"request_front": REQUEST_LANE, "dedupe_front": DEDUPE_LANE}
+FRONTS = {"request_front": REQUEST_LANE, "dedupe_front": DEDUPE_LANE}
 _IN_LANE = Q(turn__isnull=False)
 _FREE = Q(holder__isnull=True, due_at__isnull=False)
 _LEASED = Q(holder__isnull=False)
@@ -67,36 +68,18 @@ class OutboxQuerySet(LeasedQuerySet["OutboxMessage"]):
         newer = _lane(DEDUPE_LANE).exclude(pk=OuterRef("pk"))
         return self.filter(Exists(newer), status=CallStatus.DEAD_LETTER)
 
-    def save_all(self, calls: Sequence["OutboxMessage"]) -> None:
-        """Write what transitions did to locked rows. An upsert is many times faster than `bulk_update`."""
-        self.bulk_create(calls, update_conflicts=True, unique_fields=["id"], update_fields=_PROGRESS)
-
-
-_PROGRESS = [
-    "status",
-    "reply",
-    "error",
-    "unreported",
-    "turn",
-    "tries",
-    "failures",
-    "uncertain",
-    "due_at",
-    "holder",
-]
-
 
 @cache  # Building the subqueries takes longer than running them.
 def with_fronts() -> OutboxQuerySet:
     """All calls, each with the id of the call whose turn it is in each of its two lanes. Filter it first."""
-    firsts = {name: Subquery(_lane(lane).values("pk")[:1]) for name, lane in _FRONTS.items()}
+    firsts = {name: Subquery(_lane(lane).values("pk")[:1]) for name, lane in FRONTS.items()}
     return OutboxMessage.objects.annotate(**firsts)
 
 
 def fronts(calls: Sequence["OutboxMessage"]) -> set[UUID]:
     """The calls whose turn it is in the lanes of these."""
     rows = with_fronts().filter(pk__in=[call.pk for call in calls])
-    return {front for pair in rows.values_list(*_FRONTS) for front in pair if front}
+    return {front for pair in rows.values_list(*FRONTS) for front in pair if front}
 
 
 def _lane(fields: Sequence[str]) -> OutboxQuerySet:
@@ -104,7 +87,7 @@ def _lane(fields: Sequence[str]) -> OutboxQuerySet:
     return OutboxMessage.objects.unsettled().filter(**same).order_by("turn", "id")
 
 
-class OutboxMessage(FSMModelMixin, Leased):
+class OutboxMessage(FSMModelMixin, Leased, Row):
     """A call to an integration.
 
     Until it is settled it stands in the lane of its request, and in that of its dedupe key if it has one.
@@ -128,6 +111,7 @@ class OutboxMessage(FSMModelMixin, Leased):
     status = StatusField(choices=CallStatus.choices, default=CallStatus.PENDING, protected=True)
     reply = ExactJSONField(null=True)
     error = models.TextField(default="")
+    # It has news for the layer above: any change if it is awaited, and otherwise only a refusal.
     unreported = models.BooleanField(default=False)
     # From the database's clock, since those of two machines differ. Null once settled.
     turn = models.DateTimeField(null=True, db_default=Now())
@@ -186,12 +170,17 @@ class OutboxMessage(FSMModelMixin, Leased):
         return self.status not in UNSETTLED
 
     @property
+    def awaited(self) -> bool:
+        """Whether an execution or a wait depends on what becomes of it."""
+        return bool(self.action) or self.wait is not None
+
+    @property
     def dedupe_lane(self) -> str:
         return fingerprint(self.scope, self.integration, self.dedupe_key)
 
     @transition(status, source=SENDABLE, target=CallStatus.SENDING)
     def send(self, holder: str, until: datetime) -> None:
-        self.unreported |= self.tries > 0
+        self.unreported |= self.tries > 0 and self.awaited
         self.turn, self.tries = FIRST_TURN, self.tries + 1
         self.lease(holder, until)
 
@@ -202,6 +191,7 @@ class OutboxMessage(FSMModelMixin, Leased):
     @transition(status, source=CallStatus.SENDING, target=CallStatus.REFUSED)
     def refuse(self, reply: Json, error: str) -> None:
         self._settle(reply, error)
+        self.unreported = True
 
     @transition(status, source=CallStatus.SENDING, target=CallStatus.RETRY_WAIT)
     def postpone(self, error: str, until: datetime) -> None:
@@ -253,11 +243,11 @@ class OutboxMessage(FSMModelMixin, Leased):
         self._report(error)
 
     def _report(self, error: str, due_at: datetime | None = None) -> None:
-        self.error, self.unreported = error, True
+        self.error, self.unreported = error, self.awaited
         self.release(due_at)
 
 
-class Attempt(models.Model):
+class Attempt(Row):
     """What happened on one try. It holds no secret."""
 
     MAX_ANSWER = 2000

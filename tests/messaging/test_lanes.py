@@ -68,7 +68,7 @@ def test_a_refusal_holds_nothing(relay, receiver):
 def test_only_content_equal_to_the_last_success_is_skipped(relay, receiver):
     receiver.register()
     receiver.answers(Reply(body="kept"))
-    calls = [enqueue(content, dedupe_key="order-1") for content in "AABA"]
+    calls = [enqueue(content, dedupe_key="order-1", wait=1) for content in "AABA"]
     relay.drain()
     assert receiver.bodies == ["A", "B", "A"]
     assert statuses(*calls) == ["DELIVERED", "SKIPPED", "DELIVERED", "DELIVERED"]

@@ -5,6 +5,7 @@ from django_fsm import TransitionNotAllowed
 from messaging import lifecycles, outbox
 from messaging.models import OutboxMessage
 from messaging.refusals import Conflict
+from messaging.storage import backend
 from tests.messaging.calls import draft, enqueue, repair, statuses
 
 
@@ -28,7 +29,7 @@ def discard_all():
     calls = list(OutboxMessage.objects.select_for_update().order_by("id"))
     for call in calls:
         call.discard()
-    OutboxMessage.objects.save_all(calls)
+    backend.save(calls)
 
 
 def test_a_batch_moves_together(db):

@@ -11,7 +11,7 @@ from tests.messaging.calls import enqueue, repair, statuses, stored
 def unknown(relay, receiver):
     receiver.register()
     receiver.answers(500)
-    call = enqueue()
+    call = enqueue(wait=1)
     relay.drain()
     OutboxMessage.objects.update(unreported=False)
     return call

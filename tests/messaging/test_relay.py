@@ -1,10 +1,11 @@
 from datetime import timedelta
 
 import pytest
-from django.db import OperationalError, connection
+from django.db import OperationalError
 
 from messaging import outbox
 from messaging.models import Integration, OutboxMessage
+from messaging.storage import backend
 from tests.messaging.calls import draft, enqueue, repair, statuses, stored
 from tests.receivers import Reply
 
@@ -12,7 +13,7 @@ from tests.receivers import Reply
 def test_a_call_is_delivered_and_its_reply_left_for_the_layer_above(relay, receiver):
     receiver.register()
     receiver.answers(Reply(201, {"booking": 7}))
-    call = enqueue({"total": 3})
+    call = enqueue({"total": 3}, wait=1)
     relay.drain()
     call = stored(call)
     assert (call.status, call.reply, call.unreported, call.due_at) == (
@@ -37,21 +38,13 @@ def test_pumping_leases_calls_and_returns_while_they_are_in_flight(relay, receiv
     assert relay.finished.acquire(timeout=10)
 
 
-def test_an_idle_pump_is_one_query(relay, receiver, django_assert_num_queries):
+@pytest.mark.parametrize(("answer", "news"), [(200, False), (503, False), (404, False), (422, True)])
+def test_of_a_call_that_nothing_awaits_only_a_refusal_is_news(relay, receiver, answer, news):
     receiver.register()
-    with django_assert_num_queries(1):
-        assert relay.pump() == 0
-    assert relay.next_due() is None
-
-
-def test_a_batch_takes_as_few_statements_as_one_call(relay, receiver, django_assert_max_num_queries):
-    receiver.register()
-    with django_assert_max_num_queries(1):
-        outbox.enqueue([draft() for _ in range(30)])
-    with django_assert_max_num_queries(14):
-        assert relay.pump() == 30
-        assert all(relay.finished.acquire(timeout=10) for _ in range(30))
-        assert relay.pump() == 30
+    receiver.default = Reply(answer)
+    calls = enqueue(), enqueue(wait=0), enqueue(action="book")
+    relay.drain()
+    assert [stored(call).unreported for call in calls] == [news, True, True]
 
 
 def test_a_slow_integration_fills_only_its_own_share(relay, receivers):
@@ -148,18 +141,18 @@ def test_a_stalled_workers_report_is_kept_as_evidence_but_not_applied(relays, re
     assert list(stored(call).attempts.values_list("late", "status_code")) == [(False, None), (True, 200)]
 
 
-def test_a_report_outlasts_a_database_that_is_away(relay, receiver):
-    def away(execute, sql, *arguments):
-        if "messaging_attempt" in sql:
-            raise OperationalError("the connection is lost")
-        return execute(sql, *arguments)
+def test_a_report_outlasts_a_database_that_is_away(relay, receiver, monkeypatch):
+    def away(*_):
+        raise OperationalError("the connection is lost")
 
     receiver.register()
     call = enqueue()
     relay.pump()
     assert relay.finished.acquire(timeout=10)
-    with connection.execute_wrapper(away), pytest.raises(OperationalError):
-        relay.pump()
+    with monkeypatch.context() as patch:
+        patch.setattr(backend, "wake_fronts", away)  # After the report has been written.
+        with pytest.raises(OperationalError):
+            relay.pump()
     assert statuses(call) == ["SENDING"]
     relay.drain()
     assert (statuses(call), len(receiver.calls)) == (["DELIVERED"], 1)

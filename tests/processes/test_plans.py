@@ -5,6 +5,7 @@ from django.db import connection
 
 from processes import api, jobs, work
 from processes.engine.actors import Actor, Role
+from tests.costs import entries_read
 from tests.flows import CLAIM, OWNER, publish
 
 pytestmark = [pytest.mark.postgres, pytest.mark.django_db]
@@ -18,15 +19,6 @@ JOB = """
   </process>
 </definitions>
 """
-
-
-def entries_read():
-    with connection.cursor() as cursor:
-        cursor.execute("""
-            SELECT relname, pg_stat_get_xact_tuples_returned(oid) FROM pg_class
-            WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'i')
-        """)
-        return dict(cursor.fetchall())
 
 
 def start(name, count):

@@ -1,13 +1,8 @@
-"""What the hot paths cost in round trips and statements, read from libpq's own trace of the connection.
+"""What the hot paths cost in round trips and statements."""
 
-A cost is a list with an entry for each round trip: the number of statements in it, BEGIN and COMMIT included.
-"""
-
-import sys
 from uuid import uuid4
 
 import pytest
-from django.db import connection
 
 from processes import api, work
 from tests.flows import CLAIM, OWNER, SENDER, position, publish, publish_position
@@ -15,28 +10,8 @@ from tests.flows import CLAIM, OWNER, SENDER, position, publish, publish_positio
 pytestmark = [
     pytest.mark.postgres,
     pytest.mark.django_db(transaction=True),
-    pytest.mark.skipif(sys.platform != "linux", reason="psycopg traces a connection only on Linux"),
     pytest.mark.parametrize("size", [1, 40]),
 ]
-
-
-@pytest.fixture
-def cost(tmp_path):
-    """Of `act(prepare())` the second time, when flows are compiled and statements prepared."""
-
-    def measure(prepare, act):
-        act(prepare())
-        prepared, wire, file = prepare(), connection.connection.pgconn, tmp_path / "trace"
-        with file.open("wb") as trace:
-            wire.trace(trace.fileno())
-            try:
-                act(prepared)
-            finally:
-                wire.untrace()
-        *trips, _ = file.read_bytes().split(b"\tReadyForQuery")
-        return [trip.count(b"\tCommandComplete") for trip in trips]
-
-    return measure
 
 
 def new_claims(size):

@@ -14,7 +14,7 @@ from standardwebhooks import Webhook
 
 from messaging.integrations import connections, secrets
 from messaging.models import Attempt, Integration, OutboxMessage
-from tests.messaging.calls import enqueue, stored
+from tests.messaging.calls import enqueue, statuses, stored
 from tests.receivers import Reply, hang_up
 from tests.servers import eventually
 
@@ -178,6 +178,94 @@ def test_an_answer_that_breaks_off_leaves_the_outcome_unknown(send, receiver, an
     assert send().status == "UNKNOWN"
 
 
+def raw(answer, *, then_hang_up=False):
+    def write(handler):
+        handler.wfile.write(answer)
+        handler.close_connection = then_hang_up
+
+    return write
+
+
+OK = b"HTTP/1.1 200 OK\r\n"
+SEVEN = b"Content-Length: 1\r\n\r\n7"
+CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n1\r\n7\r\n"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        pytest.param(raw(CHUNKED + b"0\r\nX-Sum: 1\r\n\r\n"), id="chunked"),
+        pytest.param(raw(b"HTTP/1.0 200 OK\r\n\r\n7", then_hang_up=True), id="ended by hanging up"),
+        pytest.param(raw(b"HTTP/1.1 100 Continue\r\n\r\n" + OK + SEVEN), id="after 100"),
+        pytest.param(raw(b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + OK + SEVEN), id="after 103"),
+        pytest.param(raw(OK + b"Upgrade: h2\r\nConnection: Upgrade\r\n" + SEVEN), id="offering an upgrade"),
+        pytest.param(raw(b"HTTP/1.1 200\nContent-Length: 1\n\n7"), id="bare line feeds"),
+        pytest.param(raw(OK + b"X-Empty:\r\nX-Folded: \xe3\r\n b\r\n" + SEVEN), id="odd headers"),
+        pytest.param(raw(OK + SEVEN + b"surplus"), id="longer than it says"),
+        pytest.param(raw(OK + SEVEN + b"HTTP/1.1 422 No\r\n" + SEVEN), id="given twice"),
+    ],
+)
+def test_an_answer_is_read_however_it_is_framed_and_spoils_no_later_call(send, receiver, answer):
+    receiver.register()
+    receiver.answers(answer)
+    first = send()
+    assert (first.status, first.reply) == ("DELIVERED", 7)
+    assert send().reply == {}
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        pytest.param(raw(CHUNKED, then_hang_up=True), id="no last chunk"),
+        pytest.param(raw(OK + b"Server: a", then_hang_up=True), id="half a head"),
+        pytest.param(raw(OK + b"X: " + b"x" * 3_000_000), id="a head without end"),
+        pytest.param(
+            raw(b"HTTP/1.1 101 Go\r\nUpgrade: a\r\nConnection: Upgrade\r\n\r\n"), id="no longer HTTP"
+        ),
+    ],
+)
+def test_an_answer_that_never_becomes_whole_is_given_up_before_the_deadline(send, receiver, answer):
+    receiver.register()
+    receiver.answers(answer)
+    call = send()
+    assert call.status == "UNKNOWN"
+    assert "the connection failed" in call.error
+
+
+@pytest.mark.parametrize(("given", "host"), [("", "127.0.0.1:{}"), ("Host: bank.example", "bank.example")])
+def test_a_call_names_its_host_once_and_a_get_has_no_body(send, receiver, given, host):
+    receiver.register(method="GET", headers=given)
+    send(correlation_id="a\r\nX-Extra: 1")
+    [got] = receiver.calls
+    assert got.headers.get_all("Host") == [host.format(receiver.server_port)]
+    assert (got.raw, got.headers["Content-Length"], got.headers["X-Extra"]) == (b"", None, None)
+
+
+def test_a_body_at_the_size_limit_arrives_whole(send, receiver):
+    receiver.register()
+    assert send("é" * 130_000).status == "DELIVERED"
+    assert receiver.bodies == ["é" * 130_000]
+
+
+def test_a_name_that_is_slow_to_resolve_keeps_to_the_deadline_and_holds_up_no_other(
+    relay, receiver, monkeypatch
+):
+    def resolve(host, *more, **options):
+        if host == "localhost":
+            gate.wait(60)
+        return real(host, *more, **options)
+
+    real, gate = socket.getaddrinfo, receiver.gate()
+    monkeypatch.setattr(socket, "getaddrinfo", resolve)
+    Integration.objects.create(
+        name="archive", url=f"http://localhost:{receiver.server_port}", timeout="PT0.3S"
+    )
+    receiver.register()
+    calls = [*(enqueue(integration="archive") for _ in range(40)), enqueue()]
+    relay.drain()
+    assert statuses(*calls) == ["RETRY_WAIT"] * 40 + ["DELIVERED"]
+
+
 def test_an_answer_past_the_limit_is_not_read_and_spoils_no_later_call(send, receiver):
     receiver.register(idempotent=True)
     receiver.answers(Reply(200, b"x" * 300_000), Reply(503, b"x" * 300_000), Reply(200, b"x" * 9000))
@@ -229,3 +317,11 @@ def test_https_needs_a_trusted_certificate(send, receivers, certificate, monkeyp
     if trusted:
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     assert [send().status, send().status] == [status, status]
+
+
+def test_a_trusted_certificate_must_be_for_the_host(send, receivers, certificate, monkeypatch):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    Integration.objects.create(name="bank", url=f"https://localhost:{receivers(tls=tls).server_port}")
+    assert "Hostname mismatch" in send().error
