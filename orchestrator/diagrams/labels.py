@@ -1,6 +1,7 @@
 """Text, measured and wrapped on the server, where no font is at hand."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from unicodedata import east_asian_width
 
@@ -61,10 +62,13 @@ class Label(Struct, frozen=True):
 
 
 def width_of(text: str, size: float = SIZE) -> float:
-    return size * sum(_WIDTHS.get(character) or _em(character) for character in text)
+    return size * sum(map(_em, text))
 
 
+@lru_cache(maxsize=1024)
 def _em(character: str) -> float:
+    if character in _WIDTHS:
+        return _WIDTHS[character]
     return 1.05 if east_asian_width(character) in "WF" else 0.72 if character.isupper() else 0.57
 
 
@@ -108,6 +112,6 @@ def _cut(word: str, width: float, size: float) -> int:
     for index, character in enumerate(word):
         if index > 2 and (word[index - 1] in "-_./" or (character.isupper() and word[index - 1].islower())):
             joint = index
-        if (used := used + width_of(character, size)) > width and index:
+        if (used := used + size * _em(character)) > width and index:
             return joint or index
     return len(word)
