@@ -24,14 +24,10 @@ class Ear(Struct, frozen=True):
 
 
 def ears(routes: Routes) -> list[Ear]:
-    found = []
+    found: list[Ear] = []
     for node in routes.reached:
         if isinstance(node, State):
-            found += [
-                Ear(node.id, exit.trigger, node.id, _is_needed(routes.graph, node, exit))
-                for exit in node.exits
-                if isinstance(exit.trigger, Listener)
-            ]
+            found += _ears_of_state(routes.graph, node)
         elif isinstance(trigger := getattr(node, "trigger", None), Listener):
             waits = isinstance(node, CatchEvent | ReceiveTask)
             found.append(Ear(node.id, trigger, routes.graph.waiting_place(node.id) if waits else "", waits))
@@ -44,10 +40,17 @@ def throws(routes: Routes) -> Iterator[tuple[str, Broadcast]]:
             yield node.id, node.result
 
 
-def _is_needed(graph: Graph, state: State, exit: Exit) -> bool:
+def _ears_of_state(graph: Graph, state: State) -> Iterator[Ear]:
+    listening = [(exit, exit.trigger) for exit in state.exits if isinstance(exit.trigger, Listener)]
+    has_other_way = bool(listening) and _has_other_way(state)
+    for exit, listener in listening:
+        yield Ear(state.id, listener, state.id, _is_needed(graph, exit, has_other_way))
+
+
+def _is_needed(graph: Graph, exit: Exit, has_other_way: bool) -> bool:
     """A listener that only ends the request, in a state that has another way on, is a cancellation."""
     targets = [graph.states[each.target] for each in exit.transitions if not each.stays]
-    return bool(targets) and not (all(target.terminal for target in targets) and _has_other_way(state))
+    return bool(targets) and not (all(target.terminal for target in targets) and has_other_way)
 
 
 def _has_other_way(state: State) -> bool:

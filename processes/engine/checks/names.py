@@ -1,7 +1,7 @@
 """Names and keys that are worked out from a value which may be empty."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from processes.engine.checks.ears import ears, throws
 from processes.engine.checks.routes import TOP, Routes
@@ -35,10 +35,12 @@ def empty_names(routes: Routes) -> Iterator[Finding]:
     ]
     if not uses:
         return
-    filled = _filled_at(routes, {value for *_, expression in uses for value in _bare_values(expression)})
+    wanted = {value for *_, expression in uses for value in _bare_values(expression)}
+    bits = {value: 1 << number for number, value in enumerate(wanted)}  # A set for each node would be large.
+    filled = _filled_at(routes, bits)
     reported = set()
     for node, what, expression in uses:
-        doubtful = [value for value in _bare_values(expression) if value not in filled[node]]
+        doubtful = [value for value in _bare_values(expression) if not bits[value] & filled[node]]
         if doubtful and expression.source not in reported:
             reported.add(expression.source)
             yield _empty_name(routes, node, f"The {what}", doubtful[0])
@@ -75,20 +77,23 @@ def _spelled(path: Path) -> str:
     return ".".join((*_ALIASES.get(path[:2], path[:2]), *path[2:]))
 
 
-def _filled_at(routes: Routes, wanted: set[str]) -> dict[str, set[str]]:
-    """For each node, those of the wanted values that were given, set or tested on every way to it."""
+def _filled_at(routes: Routes, bits: Mapping[str, int]) -> dict[str, int]:
+    """For each node, the bits of those values that were given, set or tested on every way to it."""
+
+    def among(values: Iterable[str]) -> int:
+        return sum(bits.get(value, 0) for value in set(values))
+
     graph = routes.graph
-    filled = {TOP: wanted.intersection(_given(graph))}
+    fleeting = among(value for value in bits if graph.is_state_machine and value.startswith("event."))
+    filled = {TOP: among(_given(graph))}
     pending = deque([TOP])
     while pending:
         node = pending.popleft()
-        known = {
-            value for value in filled[node] if not (graph.is_state_machine and value.startswith("event."))
-        }
+        known = filled[node] & ~fleeting
         steps = [(edge.target, [*_filled_by_edge(graph, edge)]) for edge in routes.leaving[node]]
         for target, gained in [*steps, *((target, []) for target in routes.set_off_by(node))]:
-            arriving = known | wanted.intersection([*gained, *_filled_in(graph.nodes[target])])
-            if target not in filled or not filled[target] <= arriving:
+            arriving = known | among([*gained, *_filled_in(graph.nodes[target])])
+            if target not in filled or filled[target] & ~arriving:
                 filled[target] = filled.get(target, arriving) & arriving
                 pending.append(target)
     return filled

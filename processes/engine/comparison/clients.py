@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from messaging.codec import Data
-from processes.engine.comparison.essence import essence, same
+from processes.engine.comparison.essence import essence
 from processes.engine.comparison.narrowing import narrowings
 from processes.engine.expressions import Expression
 from processes.engine.graph import Graph
@@ -33,8 +33,9 @@ def _of_starting(old: Graph, new: Graph) -> Iterator[str]:
     # A field of the context has a first value, so no client has to send a new one.
     for found in narrowings(_document(old.context), _document(new.context) | {"required": []}):
         yield f"In the context, {found}."
+    starts = {(each.kind, each.name) for each in new.starts}
     for start in old.starts:
-        if start.name and (start.kind, start.name) not in {(each.kind, each.name) for each in new.starts}:
+        if start.name and (start.kind, start.name) not in starts:
             yield f"The {start.kind} `{start.name}` no longer starts the flow."
 
 
@@ -55,25 +56,40 @@ def _of_states(old: Graph, new: Graph) -> Iterator[str]:
         for event, was in events.items():
             if not (now := new.offers[state].get(event)):
                 yield f"The state `{state}` no longer takes `{event}`."
-            elif not all(_still_admitted(each, now) for each in was):
+            elif not _admits_all(_senders(now), _senders(was)):
                 yield f"Fewer roles may send `{event}` in `{state}`."
-            elif not all(_still_admitted(each, [n for n in now if _passes(each, n)]) for each in was):
+            elif not _guards_pass_as_before(was, now):
                 yield f"A new or changed guard may refuse `{event}` in `{state}`."
 
 
-def _still_admitted(was: Transition, now: Sequence[Transition]) -> bool:
-    if any(each.roles is None for each in now):
+def _senders(transitions: Sequence[Transition]) -> set[str] | None:
+    """The roles that may take any of them. None stands for anyone."""
+    if any(each.roles is None for each in transitions):
+        return None
+    return {role for each in transitions for role in each.roles or ()}
+
+
+def _guards_pass_as_before(was: Sequence[Transition], now: Sequence[Transition]) -> bool:
+    """Whoever could take a transition can now take one with the same guard, or with none."""
+    before, after = _senders_by_guard(was), _senders_by_guard(now)
+    if (unguarded := after.get("", set())) is None:
         return True
-    return _admits_all({role for each in now for role in each.roles or ()}, was.roles)
+    return all(
+        _admits_all(after.get(guard, set()), senders and senders - unguarded)
+        for guard, senders in before.items()
+    )
 
 
-def _passes(was: Transition, now: Transition) -> bool:
-    return now.condition is None or same(was.condition, now.condition)
+def _senders_by_guard(transitions: Sequence[Transition]) -> dict[str, set[str] | None]:
+    groups = defaultdict(list)
+    for each in transitions:
+        groups[str(essence(each.condition)) if each.condition else ""].append(each)
+    return {guard: _senders(group) for guard, group in groups.items()}
 
 
 def _admits_all(now: Collection[str] | None, before: Collection[str] | None) -> bool:
     """None stands for anyone."""
-    return now is None or (before is not None and set(before) <= set(now))
+    return now is None or (before is not None and all(each in now for each in before))
 
 
 def _of_user_tasks(old: Graph, new: Graph) -> Iterator[str]:
@@ -105,9 +121,9 @@ def _of_jobs(old: Graph, new: Graph) -> Iterator[str]:
             yield f"The jobs of `{task.id}` carry fewer variables."
 
 
-def _given(task: WorkerTask) -> list[str] | None:
+def _given(task: WorkerTask) -> set[str] | None:
     """None stands for all."""
-    return [each.target for each in task.inputs] if task.inputs or task.withhold_variables else None
+    return {each.target for each in task.inputs} if task.inputs or task.withhold_variables else None
 
 
 def _of_throws(old: Graph, new: Graph) -> Iterator[str]:

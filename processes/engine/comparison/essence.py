@@ -10,14 +10,17 @@ from processes.engine.expressions import Expression
 from processes.engine.schemas import Schema
 
 _INCIDENTAL = ("line", "id")
+_PLAIN = {str, int, type(None)}
 
 
 def same(one: object, other: object) -> bool:
-    return essence(one) == essence(other)
+    return one is other or essence(one) == essence(other)
 
 
 def essence(value: object) -> object:
     """Two values have equal essences if they mean the same."""
+    if type(value) in _PLAIN:
+        return value
     match value:
         case Expression():
             return essence([value.parts, value.members]) if value.tree is None else repr(value.tree)

@@ -30,8 +30,9 @@ def narrowings(old: Json, new: Json, path: str = "") -> Iterator[str]:
 
 
 def _narrowed_fields(old: Data, new: Data, prefix: str) -> Iterator[str]:
+    required = set(old.get("required", []))
     for field in new.get("required", []):
-        if field not in old.get("required", []):
+        if field not in required:
             yield f"`{prefix}{field}` is now required"
     others = new.get("additionalProperties", True)
     for field, schema in old.get("properties", {}).items():
