@@ -6,7 +6,7 @@ from uuid import UUID
 from msgspec import Struct
 
 from processes.engine.graph import Graph
-from processes.engine.reading import Format, compile_file
+from processes.engine.reading import Format, reopen
 from processes.models import Flow
 
 
@@ -20,5 +20,4 @@ class Version(Struct, frozen=True):
 @lru_cache(maxsize=1024)
 def version(flow_id: UUID) -> Version:
     flow = Flow.objects.get(pk=flow_id)
-    graphs = {graph.key: graph for graph in compile_file(bytes(flow.source), Format(flow.format)).graphs}
-    return Version(flow.id, flow.key, flow.version, graphs[flow.key])
+    return Version(flow.id, flow.key, flow.version, reopen(bytes(flow.source), Format(flow.format), flow.key))

@@ -17,7 +17,7 @@ from processes.engine.yaml.loading import Item, load
 from processes.engine.yaml.report import Report, quote, several
 
 _FLOW = re.compile(r"^process:", re.MULTILINE)
-_KEYS = ["models", "steps", "integrations", "now", "description", "source"]
+_KEYS = ("models", "steps", "integrations", "now", "description", "source")
 _OF_AN_INSTANCE = {"waiting", "state", "ended", "variables", "absent", "stuck"}
 
 
@@ -58,7 +58,7 @@ def read(path: Path) -> Scenario | Sequence[Finding]:
 
 def _step(report: Report, item: Item) -> Step | None:
     before = len(report.findings)
-    fields = report.fields(item, [*VERBS, "expect_error"])
+    fields = report.fields(item, (*VERBS, "expect_error"))
     verbs = [verb for verb in fields if verb in VERBS]
     if len(verbs) != 1:
         if len(report.findings) == before:
@@ -76,7 +76,7 @@ def _action(report: Report, kind: type[Action], item: Item) -> Action | None:
         return None if _duration(report, item) is None else Advance(Schedule.duration(item.text))
     before = len(report.findings)
     known = {field.encode_name: field for field in structs.fields(kind)}
-    given = report.fields(item, list(known), [key for key, field in known.items() if field.required])
+    given = report.fields(item, tuple(known), [key for key, field in known.items() if field.required])
     values = {known[key].name: _value(report, given[key], known[key].type) for key in given.keys() & known}
     if kind is Expect and len(report.findings) == before:
         _check_expectation(report, item, {key for key, value in values.items() if value is not None})
@@ -111,7 +111,7 @@ def _check_expectation(report: Report, item: Item, keys: set[str]) -> None:
 def _answers(report: Report, item: Item) -> list[Answer]:
     answers = []
     for each in several(item):
-        fields = report.fields(each, ["reply", "refuse"])
+        fields = report.fields(each, ("reply", "refuse"))
         if len(fields) > 1:
             report.misshapen(each, "either `reply` or `refuse`")
         answers.append(Answer(next((field.data for field in fields.values()), None), "refuse" in fields))

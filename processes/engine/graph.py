@@ -66,7 +66,11 @@ class Graph:
     start_schema: Schema | None = None  # What a creator may send, before the defaults are filled in.
     unique_business_key: bool = False
     spec_version: str = ""
-    layout: Layout = field(default_factory=Layout)
+    find_layout: Callable[[], Layout] = Layout  # Called only if the flow is drawn.
+
+    @cached_property
+    def layout(self) -> Layout:
+        return self.find_layout()
 
     @cached_property
     def is_state_machine(self) -> bool:

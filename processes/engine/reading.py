@@ -57,7 +57,7 @@ def read(source: bytes, format: Format) -> Reading:
 
 
 def compile_file(source: bytes, format: Format) -> Reading:
-    """For running a stored flow, which no later check may keep from opening."""
+    """The file's graphs and its own findings."""
     if len(source) > MAX_FILE_BYTES:
         return Reading(
             (), [Finding(1, "WP-TOO-LARGE", "The file is larger than the limit of 5 MiB. Split the flow.")]
@@ -72,3 +72,18 @@ def compile_file(source: bytes, format: Format) -> Reading:
         graphs, findings = read_bpmn(source)
     reading = Reading(graphs, sorted(set(findings)))
     return reading if reading.valid else Reading((), reading.findings)
+
+
+def reopen(source: bytes, format: Format, key: str) -> Graph:
+    """One flow of a stored file, for running. What was checked when it was stored is not checked again."""
+    if format == Format.YAML:
+        from processes.engine.yaml.flows import read_yaml
+
+        graphs, findings = read_yaml(source, published=True)
+    else:
+        from processes.engine.bpmn import reopen_bpmn
+
+        graphs, findings = reopen_bpmn(source, key)
+    if not (graphs and Reading(graphs, findings).valid):
+        raise ValueError(f"The stored flow {key} cannot be read. `flow check` on its file says why.")
+    return graphs[0]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import islice
 from operator import getitem
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ from messaging.codec import Data, Json, encode
 from processes.engine.errors import Violation
 
 if TYPE_CHECKING:
-    from jsonschema_rs import ValidationError
+    from jsonschema_rs import ValidationError, Validator
 
 MAX_VIOLATIONS = 50
 _MAX_VALUES_EXPLAINED = 2000
@@ -31,23 +31,21 @@ _ARRAY = re.compile(r"array<(.{1,100})>")
 
 
 class Schema:
-    """Raises ValueError if `document` is not a JSON Schema, or refers to anything outside itself."""
+    """Its validator is built when data first meets it."""
 
     def __init__(self, document: Data) -> None:
-        import jsonschema_rs
-
         self.document = document
-        try:
-            self._validator = jsonschema_rs.validator_for(
-                document,
-                offline=True,
-                validate_formats=True,
-                pattern_options=jsonschema_rs.RegexOptions(),  # Linear in time: no look-around.
-                mask="The value",
-            )
-        except jsonschema_rs.ValidationError as error:
-            place = ".".join(map(str, error.instance_path))
-            raise ValueError(f"{error.message} (at `{place}`)" if place else error.message) from None
+
+    @classmethod
+    def checked(cls, document: Data) -> "Schema":
+        """Raises ValueError if `document` is not a JSON Schema, or refers to anything outside itself."""
+        schema = cls(document)
+        schema._validator = _validator_for(document)
+        return schema
+
+    @cached_property
+    def _validator(self) -> "Validator":
+        return _validator_for(self.document)
 
     def violations(self, data: Json) -> list[Violation]:
         if self._validator.is_valid(data):
@@ -69,6 +67,22 @@ class Schema:
             except ValidationError as first:
                 return _explain_all([first], data)
         return [Violation("EV-003", "", "The data does not fit its schema. Send less of it to learn where.")]
+
+
+def _validator_for(document: Data) -> "Validator":
+    import jsonschema_rs
+
+    try:
+        return jsonschema_rs.validator_for(
+            document,
+            offline=True,
+            validate_formats=True,
+            pattern_options=jsonschema_rs.RegexOptions(),  # Linear in time: no look-around.
+            mask="The value",
+        )
+    except jsonschema_rs.ValidationError as error:
+        place = ".".join(map(str, error.instance_path))
+        raise ValueError(f"{error.message} (at `{place}`)" if place else error.message) from None
 
 
 def type_document(name: str) -> Data | None:

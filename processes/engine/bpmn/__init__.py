@@ -4,10 +4,11 @@ from processes.engine.bpmn.declarations import Declarations
 from processes.engine.bpmn.diagram import Diagram
 from processes.engine.bpmn.document import Unreadable, parse
 from processes.engine.bpmn.elements import Element
-from processes.engine.bpmn.process import read_process
-from processes.engine.bpmn.scopes import READERS
+from processes.engine.bpmn.process import graph_of, read_process
+from processes.engine.bpmn.scopes import READERS, Contents
 from processes.engine.findings import Finding, Severity
 from processes.engine.graph import Graph
+from processes.engine.layout import Layout
 
 
 def read_bpmn(source: bytes) -> tuple[list[Graph], list[Finding]]:
@@ -19,6 +20,19 @@ def read_bpmn(source: bytes) -> tuple[list[Graph], list[Finding]]:
     graphs = _read(definitions, _executable(definitions))
     findings = sorted(set(definitions.findings))
     return [] if any(each.severity is Severity.ERROR for each in findings) else graphs, findings
+
+
+def reopen_bpmn(source: bytes, key: str) -> tuple[list[Graph], list[Finding]]:
+    """One process of a file that has been checked. Its coordinates are read if it is ever drawn."""
+
+    def layout() -> Layout:
+        whole = parse(source)
+        return next(each for each in _read(whole, _executable(whole)) if each.key == key).layout
+
+    definitions = parse(source, only=key)
+    declared, diagram = Declarations(definitions), Diagram(definitions)
+    graphs = [graph_of(each, Contents(each, declared), diagram, layout) for each in _executable(definitions)]
+    return graphs, definitions.findings
 
 
 def sketch_bpmn(source: bytes) -> list[Graph]:

@@ -1,5 +1,8 @@
 """Bytes to elements."""
 
+from collections.abc import Callable
+from functools import lru_cache
+
 from lxml import etree
 
 from processes.engine.bpmn.elements import Element
@@ -9,6 +12,7 @@ MAX_DEPTH = 64
 MAX_ATTRIBUTES = 200  # lxml lists them in quadratic time.
 
 MODEL = "http://www.omg.org/spec/BPMN/20100524/MODEL"
+DIAGRAM = "http://www.omg.org/spec/BPMN/20100524/DI"
 WAYPOST = "urn:waypost:bpmn"
 FLOWABLE = {
     "http://flowable.org/bpmn": "flowable",
@@ -20,7 +24,7 @@ PREFIXES = {
     MODEL: "",
     WAYPOST: "waypost:",
     "http://camunda.org/schema/zeebe/1.0": "zeebe:",
-    "http://www.omg.org/spec/BPMN/20100524/DI": "di:",
+    DIAGRAM: "di:",
     "http://www.omg.org/spec/DD/20100524/DI": "di:",
     "http://www.omg.org/spec/DD/20100524/DC": "di:",
 } | dict.fromkeys(FLOWABLE, "flowable:")
@@ -32,18 +36,33 @@ class Unreadable(Exception):
         self.finding = Finding(max(line, 1), code, message)
 
 
-def parse(source: bytes) -> Element:
-    """The `definitions` element. Raises Unreadable."""
+def parse(source: bytes, *, only: str = "") -> Element:
+    """The `definitions` element. Raises Unreadable.
+
+    `only` names the one process to keep. Then coordinates are left out too, and lines are rough.
+    """
     root = _parse_xml(source)
     if root.getroottree().docinfo.doctype:
         raise Unreadable(1, "WP-XML", "A BPMN file may not have a DOCTYPE. Remove it, and its entities.")
     if root.tag != f"{{{MODEL}}}definitions":
         message = f"This is not BPMN 2.0: the outer element must be `definitions` in the namespace {MODEL}."
         raise Unreadable(root.sourceline or 1, "WP-NOT-BPMN", message)
-    lines = _first_lines(root)
-    definitions = Element("definitions", lines[root], [], read=True)
-    _adopt(definitions, root, lines, depth=1)
+    if only:
+        _keep_only(root, only)
+    line_of = _closing_line if only else _first_lines(root).__getitem__
+    definitions = Element("definitions", line_of(root), [], read=True)
+    _adopt(definitions, root, line_of, depth=1)
     return definitions
+
+
+def _keep_only(root: etree._Element, process: str) -> None:
+    for part in root.iterchildren(f"{{{MODEL}}}process", f"{{{DIAGRAM}}}BPMNDiagram"):
+        if part.tag != f"{{{MODEL}}}process" or part.get("id", "").strip() != process:
+            part.clear()
+
+
+def _closing_line(node: etree._Element) -> int:
+    return node.sourceline or 1
 
 
 def _parse_xml(source: bytes) -> etree._Element:
@@ -77,24 +96,32 @@ def _first_lines(root: etree._Element) -> dict[etree._Element, int]:
     return lines
 
 
-def _adopt(parent: Element, node: etree._Element, lines: dict[etree._Element, int], depth: int) -> None:
+def _adopt(
+    parent: Element, node: etree._Element, line_of: Callable[[etree._Element], int], depth: int
+) -> None:
     if depth > MAX_DEPTH:
         raise _too_deep(parent.line)
     extensions = node.tag == f"{{{MODEL}}}extensionElements"
     for child in node.iterchildren(etree.Element):
-        namespace, tag = _split(child.tag)
+        namespace, tag = _split(str(child.tag))
         if (namespace, tag) == (MODEL, "extensionElements"):
-            _adopt(parent, child, lines, depth + 1)
+            _adopt(parent, child, line_of, depth + 1)
         elif namespace in PREFIXES and not (extensions and namespace == MODEL):
-            element = Element(PREFIXES[namespace] + tag, lines[child], parent.findings, parent)
+            element = Element(PREFIXES[namespace] + tag, line_of(child), parent.findings, parent)
             element.prefix = FLOWABLE.get(namespace, element.prefix)
             parent.children.append(element)
             _copy_attributes(element, child)
-            element.text = "".join([child.text or "", *(each.tail or "" for each in child)]).strip()
-            _adopt(element, child, lines, depth + 1)
+            element.text = _text(child)
+            if len(child) or depth == MAX_DEPTH:
+                _adopt(element, child, line_of, depth + 1)
         elif not namespace and not extensions:
-            message = f"<{tag}> on line {lines[child]} has no namespace. Give it the prefix of the others."
+            message = f"<{tag}> on line {line_of(child)} has no namespace. Give it the prefix of the others."
             parent.error("WP-BAD-NAMESPACE", message)
+
+
+def _text(node: etree._Element) -> str:
+    tails = "".join([each.tail or "" for each in node]) if len(node) else ""
+    return ((node.text or "") + tails).strip()
 
 
 def _copy_attributes(element: Element, node: etree._Element) -> None:
@@ -102,7 +129,7 @@ def _copy_attributes(element: Element, node: etree._Element) -> None:
         message = f"An element has more than {MAX_ATTRIBUTES} attributes. Remove some."
         raise Unreadable(element.line, "WP-XML", message)
     for key, text in node.items():
-        namespace, local = _split(key)
+        namespace, local = _split(str(key))
         if namespace and namespace not in PREFIXES:
             _check_namespace(element, node, namespace)
         elif value := text.strip():
@@ -120,6 +147,7 @@ def _check_namespace(element: Element, node: etree._Element, namespace: str) -> 
             element.error("WP-BAD-NAMESPACE", message)
 
 
-def _split(name: object) -> tuple[str, str]:
-    namespace, _, local = str(name).rpartition("}")
+@lru_cache(maxsize=256)
+def _split(name: str) -> tuple[str, str]:
+    namespace, _, local = name.rpartition("}")
     return namespace[1:], local

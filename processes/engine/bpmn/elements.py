@@ -37,7 +37,10 @@ class Element:
     def get(self, *names: str) -> str:
         """The first of these attributes that is set."""
         self.asked.update(names)
-        return next((self.attributes[name] for name in names if name in self.attributes), "")
+        for name in names:
+            if name in self.attributes:
+                return self.attributes[name]
+        return ""
 
     def flag(self, *names: str, default: bool = False) -> bool:
         value = self.get(*names).lower()

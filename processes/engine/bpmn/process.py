@@ -1,6 +1,6 @@
 """One process as a graph, and the rules for how its nodes hang together."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from processes.engine.bpmn import values
 from processes.engine.bpmn.declarations import Declarations
@@ -13,6 +13,7 @@ from processes.engine.bpmn.variables import data_objects
 from processes.engine.decisions import MAX_NAME_LENGTH
 from processes.engine.elements import Node
 from processes.engine.graph import Graph
+from processes.engine.layout import Layout
 from processes.engine.nodes import (
     Activity,
     BoundaryEvent,
@@ -28,24 +29,28 @@ def read_process(process: Element, declared: Declarations, diagram: Diagram) -> 
         process.error("WP-BAD-VALUE", f"Give it an id of 1 to {MAX_NAME_LENGTH} characters: the flow's key.")
     contents = Contents(process, declared)
     _check_boundaries(contents)
-    flows = read_flows(contents)
+    layout = diagram.layout_of(process)
+    graph = graph_of(process, contents, diagram, lambda: layout)
+    _check_starts(graph, process, contents)
+    _check_event_gateways(graph, contents)
+    judge_leftovers(process)
+    return graph
+
+
+def graph_of(process: Element, contents: Contents, diagram: Diagram, layout: Callable[[], Layout]) -> Graph:
     roles = values.split(process.get("waypost:allowedRoles"))
-    graph = Graph(
+    return Graph(
         key=process.id,
         name=process.name or diagram.pool_name(process),
         line=process.line,
         documentation=process.text_of("documentation"),
         nodes=contents.nodes,
-        flows=flows,
+        flows=read_flows(contents),
         initial=_initial(contents.nodes.values()),
         defaults=data_objects(process),
         start_roles=frozenset(roles) if roles else None,
-        layout=diagram.layout_of(process),
+        find_layout=layout,
     )
-    _check_starts(graph, process, contents)
-    _check_event_gateways(graph, contents)
-    judge_leftovers(process)
-    return graph
 
 
 def _initial(nodes: Iterable[Node]) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from messaging.codec import Json, normalise
 from messaging.refusals import Malformed
@@ -65,7 +65,7 @@ class Expression:
 
 def compile_guard(text: str) -> Expression:
     """One expression under the strict rules of YAML flows."""
-    expression = _compile(text, text, Strict())
+    expression = _compile(text, text, Strict)
     tree = expression.tree
     if isinstance(tree, Chain) and all(operator == "+" for operator, _ in tree.rest):
         return replace(expression, parts=[_from_tree(text, operand, Strict()) for operand in tree.operands])
@@ -111,10 +111,11 @@ def compose(value: Json) -> Expression:
     return Expression("null" if value is None else as_text(value), lambda names: value, (), Literal(value))
 
 
-def _compile(source: str, text: str, compiler: Compiler) -> Expression:
+@lru_cache(maxsize=1024)
+def _compile(source: str, text: str, rules: type[Compiler]) -> Expression:
     from processes.engine.expressions.grammar import parse
 
-    return _from_tree(source, parse(text), compiler)
+    return _from_tree(source, parse(text), rules())
 
 
 def _from_tree(source: str, tree: Node, compiler: Compiler) -> Expression:
@@ -130,7 +131,7 @@ def _split(source: str) -> Iterator[Expression]:
             yield compose(opening[0][1:])
             position = opening.end()
         elif body := _BODY.match(source, opening.end()):
-            yield _compile(opening[0] + body[0], body[1], Juel())
+            yield _compile(opening[0] + body[0], body[1], Juel)
             position = body.end()
         else:
             raise ExpressionError(f"A `{opening[0]}` is never closed. Add the missing `}}` or quote.")

@@ -59,7 +59,7 @@ def read_input_schema(item: Item, report: Report) -> Schema:
         report.misshapen(item, "a JSON Schema, like `{type: object}`")
         return Schema({})
     try:
-        return Schema(item.data)
+        return Schema(item.data) if report.published else Schema.checked(item.data)
     except ValueError as error:
         advice = "Correct it; `$ref` cannot leave the schema, and a pattern cannot look ahead or behind."
         report.error(

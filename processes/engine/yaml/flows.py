@@ -25,10 +25,10 @@ _KEYS = (
 _FLOW_KEY = re.compile(r"\w[\w.-]*")
 
 
-def read_yaml(source: bytes) -> tuple[list[Graph], list[Finding]]:
+def read_yaml(source: bytes, *, published: bool = False) -> tuple[list[Graph], list[Finding]]:
     """The graph is fit to run only if no finding is an error."""
     document, findings = load(source, duplicate_codes={("events",): "EV-001"})
-    report = Report(findings)
+    report = Report(findings, published=published)
     return [_graph(document, report)] if document else [], report.findings
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
+from functools import cache
 from itertools import islice
 
 from processes.engine.decisions import MAX_NAME_LENGTH
@@ -16,7 +17,8 @@ _MAX_LISTED = 12
 
 
 class Report:
-    def __init__(self, findings: Sequence[Finding]) -> None:
+    def __init__(self, findings: Sequence[Finding], *, published: bool = False) -> None:
+        self.published = published  # Its types and schemas have been checked before.
         self.findings = list(findings)
         self._searches = 0
 
@@ -50,9 +52,9 @@ class Report:
         self.misshapen(item, wanted)
         return {}
 
-    def fields(self, item: Item | None, known: Sequence[str], required: Sequence[str] = ()) -> Fields:
+    def fields(self, item: Item | None, known: tuple[str, ...], required: Sequence[str] = ()) -> Fields:
         """A map with these keys and no others."""
-        fields = self.entries(item, f"a map with the keys {', '.join(map(quote, known))}")
+        fields = self.entries(item, _map_with(known))
         for key, field in fields.items():
             if key not in known:
                 self.error(
@@ -122,6 +124,11 @@ def key_of(item: Item) -> Item:
 
 def quote(text: str) -> str:
     return f"`{text[:60]}…`" if len(text) > 60 else f"`{text}`"
+
+
+@cache
+def _map_with(keys: tuple[str, ...]) -> str:
+    return f"a map with the keys {', '.join(map(quote, keys))}"
 
 
 def _subject(item: Item) -> str:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from messaging.codec import Data
 from processes.engine.expressions import Expression, ExpressionError, compile_guard, compose
@@ -23,11 +24,13 @@ _ACTOR = object_document(
 _BROKEN: Typed = (compose(None), {})
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(Struct, frozen=True):
     report: Report
     context: Schema | None  # None if it is free-form.
     payload: Data | None = None  # The schema of `event.data`; None where there is no event.
+
+    def reading(self, payload: Data | None) -> "Scope":
+        return Scope(self.report, self.context, payload)
 
     @property
     def _names(self) -> Mapping[str, Data]:
@@ -89,7 +92,7 @@ class Scope:
     def updates(self, item: Item | None, guarded: bool) -> dict[str, Expression]:
         entries = self.report.entries(item, "a map of `field: value`")
         updates = {name: self._update(entry, self.field(key_of(entry))) for name, entry in entries.items()}
-        if not guarded:
+        if not (guarded or self.report.published):
             for name, expression in updates.items():
                 self._warn_if_absent(entries[name], expression)
         return updates
@@ -127,13 +130,17 @@ class Scope:
             expression, found = self._compile(item, item.value)
         else:
             expression, found = self._value(item)
+        if not self.report.published:
+            self._check_assignment(item, target, expression, found)
+        return expression
+
+    def _check_assignment(self, item: Item, target: Data, expression: Expression, found: Data) -> None:
         if not fits(found, target):
             self._mismatch(item, target, f"is given {wording(found)}")
         elif (
             found and target and expression.constant and (wrong := Schema(target).violations(expression({})))
         ):
             self._mismatch(item, target, f"{wrong[0].message[0].lower()}{wrong[0].message[1:-1]}")
-        return expression
 
     def _mismatch(self, item: Item, target: Data, problem: str) -> None:
         message = (
@@ -158,6 +165,8 @@ class Scope:
             self.report.error(item, "WP-EXPRESSION", str(error))
             return _BROKEN
         assert expression.tree is not None
+        if self.report.published:
+            return expression, {}
         return expression, Inference(self._names, item, self.report).infer(expression.tree)
 
     def _warn_if_like_expression(self, item: Item) -> None:

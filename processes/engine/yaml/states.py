@@ -1,7 +1,6 @@
 """One state: its effect, and its exits."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import timedelta
 
 from processes.engine.decisions import WaitKind
@@ -29,21 +28,22 @@ def read_state(item: Item, site: Site, events: Mapping[str, Schema], initial: bo
         documentation=report.prose(fields.get("description")),
         terminal=report.flag(fields.get("terminal")),
         exits=list(_exits(fields, site, events)),
-        invoke=site.at("invoke").actions(several(fields.get("invoke"))),
-        emits=site.at("emit_command").emits(several(fields.get("emit_command"))),
+        invoke=site.actions(fields.get("invoke")),
+        emits=site.emits(fields.get("emit_command")),
         stuck_after=_stuck_after(fields.get("stuck_after"), report),
     )
-    _check_effect(state, fields, report, initial)
+    if "invoke" in fields or "emit_command" in fields:
+        _check_effect(state, fields, report, initial)
     if state.terminal:
         _check_terminal(state, fields, report)
     return state
 
 
 def _exits(fields: Fields, site: Site, events: Mapping[str, Schema]) -> Iterator[Exit]:
-    for section in _EXITS:
+    for section in filter(fields.__contains__, _EXITS):
         here = site if section == "on" else site.at(section)
         for item in site.report.entries(
-            fields.get(section), "a map from each trigger to its transition"
+            fields[section], "a map from each trigger to its transition"
         ).values():
             if section == "after":
                 yield _timer_exit(item, here)
@@ -56,7 +56,7 @@ def _event_exit(item: Item, site: Site, events: Mapping[str, Schema], kind: Wait
         advice = site.report.suggest(item.key, events, "Declare it under `events`.")
         site.report.error(item, "EV-002", f"The event {quote(item.key)} is not declared. {advice}")
     alternatives = site.alternatives(item, ["key", "stuck_after"] if kind else ["allowedRoles"])
-    scope = replace(site.scope, payload=schema.document if schema else {})
+    scope = site.scope.reading(schema.document if schema else {})
     transitions = site.at(item.key, scope).transitions(alternatives)
     if kind is None:
         return Exit(ClientEvent(item.key), transitions)
@@ -81,7 +81,7 @@ def _shared(name: str, alternatives: Sequence[tuple[Item, Fields]], report: Repo
 
 
 def _timer_exit(item: Item, site: Site) -> Exit:
-    fired = site.at(item.key, replace(site.scope, payload=None))
+    fired = site.at(item.key, site.scope.reading(None))
     return Exit(_timer(item, site), fired.transitions(site.alternatives(item)))
 
 

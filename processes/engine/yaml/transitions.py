@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from processes.engine.decisions import MAX_NAME_LENGTH
 from processes.engine.states import Action, Emit, Transition
@@ -41,8 +42,7 @@ class Names:
         return name
 
 
-@dataclass(frozen=True)
-class Site:
+class Site(Struct, frozen=True):
     """A place in a state where transitions or calls can be written. `path` becomes their id."""
 
     names: Names
@@ -55,7 +55,7 @@ class Site:
         return self.scope.report
 
     def at(self, step: str, scope: Scope | None = None) -> "Site":
-        return replace(self, path=f"{self.path}.{step}", scope=scope or self.scope)
+        return Site(self.names, scope or self.scope, self.state, f"{self.path}.{step}")
 
     def alternatives(self, item: Item, extra_keys: Sequence[str] = ()) -> list[tuple[Item, Fields]]:
         """What stands under a trigger: the name of a state, a transition, or a list of those."""
@@ -77,11 +77,14 @@ class Site:
             transitions.append(self._nth(number)._transition(item, fields))
         return transitions
 
-    def actions(self, items: Sequence[Item]) -> list[Action]:
-        return [self._nth(number)._action(item) for number, item in enumerate(items, 1)]
+    def actions(self, item: Item | None) -> list[Action]:
+        return [site._action(each) for site, each in self._each(item)] if item else []
 
-    def emits(self, items: Sequence[Item]) -> list[Emit]:
-        return [self._nth(number)._emit(item) for number, item in enumerate(items, 1)]
+    def emits(self, item: Item | None) -> list[Emit]:
+        return [site._emit(each) for site, each in self._each(item)] if item else []
+
+    def _each(self, item: Item) -> list[tuple["Site", Item]]:
+        return [(self.at(item.key)._nth(number), each) for number, each in enumerate(several(item), 1)]
 
     def _nth(self, number: int) -> "Site":
         return self.at(str(number)) if number > 1 else self
@@ -97,8 +100,8 @@ class Site:
             roles=self.report.roles(fields.get("allowedRoles")),
             condition=self.scope.condition(fields.get("guard")),
             updates=self.scope.updates(fields.get("update_context"), guarded="guard" in fields),
-            actions=self.at("actions").actions(several(fields.get("actions"))),
-            emits=self.at("emit_command").emits(several(fields.get("emit_command"))),
+            actions=self.actions(fields.get("actions")),
+            emits=self.emits(fields.get("emit_command")),
         )
 
     def _action(self, item: Item) -> Action:
@@ -129,7 +132,7 @@ class Site:
         """The transitions that follow a reply, which they read as `event.data`."""
         if item is None:
             return []
-        site = self.at(item.key, replace(self.scope, payload={}))
+        site = self.at(item.key, self.scope.reading({}))
         return site.transitions(site.alternatives(item))
 
     def _integration(self, item: Item | None) -> str:
@@ -139,6 +142,6 @@ class Site:
             self.report.error(item, "WP-NAME", f"{quote(name)} cannot be an integration's name. {advice}")
         return name
 
-    def _fields(self, item: Item, main: str, known: Sequence[str], required: Sequence[str] = ()) -> Fields:
+    def _fields(self, item: Item, main: str, known: tuple[str, ...], required: Sequence[str] = ()) -> Fields:
         """A bare value is short for a map that holds it under its main key."""
         return self.report.fields(item, known, required) if item.height else {main: item}

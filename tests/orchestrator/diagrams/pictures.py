@@ -50,7 +50,7 @@ def machine(text):
 
 def without_coordinates(graph):
     layout = replace(graph.layout, shapes={}, waypoints={}, labels={}, collapsed=frozenset())
-    return dataclasses.replace(graph, layout=layout)
+    return dataclasses.replace(graph, find_layout=lambda: layout)
 
 
 def drawn(graph, **overlay):

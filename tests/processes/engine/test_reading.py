@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from processes.engine.reading import MAX_FILE_BYTES, Format, format_of, read
+from processes.engine.comparison import Verdict, compare
+from processes.engine.reading import MAX_FILE_BYTES, Format, format_of, read, reopen
+from tests.processes.engine.bpmn.models import file
 
 ROOT = Path(__file__).parents[3]
 FLOW = b"{process: Done, initial_state: done, states: {done: {terminal: true}}}"
@@ -48,3 +50,29 @@ def test_the_whole_flows_in_the_manual_have_no_findings():
     flows = re.findall(r"```yaml\n(process:.*?)```", (ROOT / "docs/flows.md").read_text(), re.DOTALL)
     assert flows
     assert [finding for flow in flows for finding in read(flow.encode(), Format.YAML).findings] == []
+
+
+@pytest.mark.parametrize(
+    "name", ["expense-claim.yaml", "shipment.yaml", "goods-receipt/position-deadline.bpmn"]
+)
+def test_a_stored_flow_reopens_as_it_was_published(name):
+    source, format = (ROOT / "examples" / name).read_bytes(), format_of(name)
+    (published,) = read(source, format).graphs
+    reopened = reopen(source, format, published.key)
+    assert compare(published, reopened).verdict is Verdict.SAME
+    assert reopened.layout == published.layout
+
+
+def test_one_process_of_a_file_reopens_by_its_key():
+    source = file(
+        '<process id="a"><startEvent id="x"/></process><process id="b"><startEvent id="y"/></process>'
+    )
+    assert list(reopen(source, Format.BPMN, "b").nodes) == ["y"]
+    with pytest.raises(ValueError, match="flow c cannot be read"):
+        reopen(source, Format.BPMN, "c")
+
+
+def test_a_stored_flow_is_not_held_to_the_type_checks_again():
+    source = FLOW.replace(b"{terminal: true}", b"{after: {P1D: {guard: '1 + 1', to: done}}}")
+    assert not read(source, Format.YAML).valid
+    assert list(reopen(source, Format.YAML, "Done").nodes) == ["done"]

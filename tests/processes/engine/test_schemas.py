@@ -92,9 +92,9 @@ def test_large_data_that_fits_no_choice_of_schemas_is_refused_as_a_whole():
 def test_a_schema_cannot_refer_to_a_file(tmp_path):
     (other := tmp_path / "other.json").write_text("{}")
     with pytest.raises(ValueError, match=r"other\.json"):
-        Schema({"$ref": other.as_uri()})
+        Schema.checked({"$ref": other.as_uri()})
 
 
 def test_a_pattern_that_could_take_exponential_time_is_refused():
     with pytest.raises(ValueError, match="pattern"):
-        Schema({"pattern": r"^(a+)+\1$"})
+        Schema.checked({"pattern": r"^(a+)+\1$"})

@@ -42,6 +42,27 @@ def test_json_is_read_with_its_escapes():
     assert data(json.dumps({"mood": "🙂"})) == {"mood": "🙂"}
 
 
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (r'"\uD83D\uDE42"', "🙂"),
+        (r'"\\ud83d\\ude42"', r"\ud83d\ude42"),
+        (r"'\ud83d\ude42'", r"\ud83d\ude42"),
+        (r"\0ud83d \00ude42", r"\0ud83d \00ude42"),
+    ],
+)
+def test_two_halves_of_a_character_are_joined_only_where_they_are_escapes(written, meant):
+    assert data(f"a: {written}") == {"a": meant}
+
+
+def test_a_type_or_a_url_needs_no_quotes_in_brackets():
+    assert data("{a: string?, b: x ?? 1, c: http://h/?q}") == {
+        "a": "string?",
+        "b": "x ?? 1",
+        "c": "http://h/?q",
+    }
+
+
 def test_aliases_and_merges_are_expanded():
     assert data("a: &base {x: 1, y: 2}\nb: {y: 3, <<: *base}\nc: *base") == {
         "a": {"x": 1, "y": 2},
@@ -76,6 +97,11 @@ DEEP_ALIASES = "a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n i
         (b'a: "\\0"', 1, "U+0000"),
         (b'a: "\\UFFFFFFFF"', 1, "escape"),
         (b"%YAML 1.7\n---\na: 1", 1, "directive"),
+        (rb'a: "\ud83d"', 1, "lone surrogate"),
+        (b"a: &x.y 1", 1, "Name an anchor"),
+        (b"a: {b:}", 1, "space after the colon"),
+        (b"a: 1\nb: [1", 2, "brackets"),
+        ("a: x\N{LINE SEPARATOR}y".encode(), 1, "U+2028"),
         (b"a: 1e999", 1, "100 significant digits"),
         (b"[" * 100_000, 1, "nested deeper"),
         (LAUGHS.encode(), 6, "Aliases expand"),
