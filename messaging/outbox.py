@@ -9,10 +9,12 @@ from django.utils import timezone
 from messaging import codec, lifecycles
 from messaging.models import Integration, OutboxMessage
 from messaging.models.outbox import DEDUPE_LANE, fronts
+from messaging.probes import Survey
 from messaging.storage import backend
 
 # A key must fit into an index entry. A longer one is stored as its start and its hash.
 _LONGEST_DEDUPE_KEY = 255
+_WITH_URL = Survey(Integration.objects.exclude(url=""), "name")
 
 
 def enqueue(messages: Sequence[OutboxMessage]) -> None:
@@ -31,16 +33,15 @@ def _stored_key(key: str | None) -> str | None:
 
 def unregistered(names: Iterable[str]) -> set[str]:
     others = set(names) - set(settings.WAYPOST_INTEGRATIONS)
-    return others - set(
-        Integration.objects.filter(pk__in=others).exclude(url="").values_list("pk", flat=True)
-    )
+    return others and others.difference(name for (name,) in _WITH_URL())
 
 
-def retry(call: OutboxMessage) -> None:
-    """Send a dead letter again, with the same id. Like every repair, it needs the row locked."""
-    lifecycles.require(call, OutboxMessage.retry)
-    call.retry()
-    _save(call)
+def retry(*calls: OutboxMessage) -> None:
+    """Send dead letters again, with the same ids. Like every repair, it needs the rows locked."""
+    for call in calls:
+        lifecycles.require(call, OutboxMessage.retry)
+        call.retry()
+    backend.save(calls)
 
 
 def has_newer_content(call: OutboxMessage) -> bool:

@@ -312,7 +312,7 @@ class Migration(migrations.Migration):
                     models.Index(
                         condition=models.Q(("unreported", True)), fields=["id"], name="outbox_unreported"
                     ),
-                    models.Index(fields=["status", "id"], name="outbox_by_status"),
+                    models.Index(fields=["status", "id", "scope"], name="outbox_by_status"),
                 ],
                 "constraints": [
                     models.CheckConstraint(

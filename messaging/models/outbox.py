@@ -137,7 +137,7 @@ class OutboxMessage(FSMModelMixin, Leased, Row):
                 name="outbox_dedupe_lane", fields=[*DEDUPE_LANE, "turn", "id"], condition=_IN_LANE & _KEYED
             ),
             models.Index(name="outbox_unreported", fields=["id"], condition=Q(unreported=True)),
-            models.Index(name="outbox_by_status", fields=["status", "id"]),
+            models.Index(name="outbox_by_status", fields=["status", "id", "scope"]),
         ]
         constraints = [
             models.CheckConstraint(name="outbox_status_is_known", condition=Q(status__in=CallStatus.values)),

@@ -11,7 +11,7 @@ from messaging.codec import Data
 from messaging.models import OutboxMessage
 from messaging.models.outbox import CallStatus
 from messaging.refusals import Refusal
-from processes import outcomes, repairs
+from processes import repairs
 from processes.engine.actors import Actor
 from processes.models import Execution, Request, Wait
 from processes.models.waits import JOB_RETRIES
@@ -80,7 +80,7 @@ def _watch_new_calls(executions: Sequence[Execution]) -> dict[UUID, Result]:
 
 
 def _retry_calls(actor: Actor, ids: Sequence[UUID], reason: str, _: Data) -> Sequence[object]:
-    return outcomes.each(lambda pk: repairs.retry_call(actor, pk, reason), ids)
+    return repairs.retry_calls(actor, ids, reason)
 
 
 def _watch_calls(ids: Sequence[UUID]) -> dict[UUID, Result]:

@@ -1,6 +1,6 @@
 """Repairs. Each needs an operator and a reason, skips the mailbox, and leaves an audit entry."""
 
-from processes.repairs.calls import discard_call, reconcile_call, retry_call
+from processes.repairs.calls import discard_call, reconcile_call, retry_call, retry_calls
 from processes.repairs.executions import SENT_AGAIN, cancel_execution, reconcile, retry, retry_all
 from processes.repairs.jobs import retry_job, retry_jobs
 from processes.repairs.messages import dismiss_messages, send_again
@@ -29,6 +29,7 @@ __all__ = [
     "retry",
     "retry_all",
     "retry_call",
+    "retry_calls",
     "retry_job",
     "retry_jobs",
     "send_again",

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from django.db.models import QuerySet
-
-from messaging import codec, lifecycles, outbox
+from messaging import codec, lifecycles, outbox, storage
 from messaging.models import OutboxMessage
 from messaging.refusals import Conflict, NotFound, Refusal
 from processes import accepting, advancing, applying, cancelling, cases, jobs, outcomes
@@ -22,20 +20,28 @@ SENT_AGAIN = "SENT_AGAIN"
 
 
 class Locked:
-    """Executions, read after their requests were locked."""
+    """Executions and their latest calls, read after their requests were locked."""
 
     def __init__(self, actor: Actor, ids: Sequence[UUID]) -> None:
         rows = Execution.objects.filter(scope=actor.scope, pk__in=ids)
         self.cases = cases.read(set(rows.values_list("request", flat=True)), lock=True)
         self.executions = {each.id: each for each in rows}
         self.executions |= {
-            each.id: each for case in self.cases.values() for each in case.mailbox if each.id in ids
+            each.id: each
+            for case in self.cases.values()
+            for each in case.mailbox
+            if each.id in self.executions
         }
+        called = [each.call_id for each in self.executions.values() if each.call_id]
+        self.calls = {call.id: call for call in storage.backend.lock(called)}
 
     def get(self, execution_id: UUID) -> tuple[Case, Execution]:
         if execution := self.executions.get(execution_id):
             return self.cases[execution.request_id], execution
         raise NotFound("There is no such execution.")
+
+    def call_of(self, execution: Execution) -> OutboxMessage | None:
+        return self.calls.get(execution.call_id) if execution.call_id else None
 
 
 def retry_all(actor: Actor, ids: Sequence[UUID], reason: str) -> list[Execution | Refusal]:
@@ -43,7 +49,7 @@ def retry_all(actor: Actor, ids: Sequence[UUID], reason: str) -> list[Execution 
 
     def work(changes: Changes) -> list[Execution | Refusal]:
         locked = Locked(actor, ids)
-        return outcomes.each(lambda pk: _retry(changes, *locked.get(pk), actor, reason), ids)
+        return outcomes.each(lambda pk: _retry(changes, locked, pk, actor, reason), ids)
 
     return repair(actor, reason, work)
 
@@ -52,15 +58,16 @@ def retry(actor: Actor, execution_id: UUID, reason: str) -> Execution:
     return outcomes.only(retry_all(actor, [execution_id], reason))
 
 
-def _retry(changes: Changes, case: Case, execution: Execution, actor: Actor, reason: str) -> Execution:
+def _retry(changes: Changes, locked: Locked, execution_id: UUID, actor: Actor, reason: str) -> Execution:
+    case, execution = locked.get(execution_id)
     lifecycles.require(execution, Execution.retry)
-    if _calls(execution).filter(status=OutboxMessage.Status.UNKNOWN).exists():
+    call = locked.call_of(execution)
+    if call and call.status == OutboxMessage.Status.UNKNOWN:
         raise Conflict(
             "Its call may have taken effect. Reconcile it instead.", code="RECONCILIATION_REQUIRED"
         )
-    command = _calls(execution).filter(action="").first()
-    if command and applying.is_unhandled_refusal(changes, case, execution):
-        return _send_again(changes, case, execution, command, actor, reason)
+    if call and not call.action and applying.is_unhandled_refusal(changes, case, execution):
+        return _send_again(changes, case, execution, call, actor, reason)
     if case.request.status != Request.Status.ACTIVE:
         raise Conflict(
             f"Its request is {case.request.status}. Cancel the execution instead.", code="REQUEST_ENDED"
@@ -105,14 +112,10 @@ def reconcile(
     """Say whether the execution's call took effect. If it did not, it is sent again."""
 
     def work(changes: Changes) -> Execution:
-        case, execution = Locked(actor, [execution_id]).get(execution_id)
-        call = (
-            _calls(execution)
-            .filter(status=OutboxMessage.Status.UNKNOWN)
-            .select_for_update(no_key=True)
-            .first()
-        )
-        if call is None or execution.finished:
+        locked = Locked(actor, [execution_id])
+        case, execution = locked.get(execution_id)
+        call = locked.call_of(execution)
+        if call is None or call.status != OutboxMessage.Status.UNKNOWN or execution.finished:
             message = (
                 "No call of this execution has an unknown outcome. If it has stopped, retry or cancel it."
             )
@@ -155,10 +158,6 @@ def _unpark(changes: Changes, case: Case, execution: Execution) -> None:
     else:
         wait.strand("The execution that would have ended this wait was cancelled.", changes.now)
     changes.update(wait, "holder", "due_at", "error", "stuck_at")
-
-
-def _calls(execution: Execution) -> QuerySet[OutboxMessage]:
-    return OutboxMessage.objects.filter(pk__in=filter(None, [execution.call_id]))
 
 
 def _revise(

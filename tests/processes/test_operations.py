@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from uuid import uuid4
 
 import pytest
 from django.db import connection
@@ -133,6 +134,25 @@ def test_dead_letters_are_retried_until_the_error_returns(receiver, event, statu
         OPERATOR, "retry_calls", ids(OutboxMessage.objects.order_by("id")), "It is back"
     )
     assert outcomes(operation) == expected
+
+
+def test_a_mixed_batch_of_calls_has_a_result_for_each(receiver):
+    troubles.bank(receiver, 404)
+    for event in ("Pay", "Notify", "Pay", "Notify"):
+        troubles.payouts(1, event)
+    action, command, cancelled, discarded = OutboxMessage.objects.order_by("id")
+    repairs.discard_call(OPERATOR, discarded.id, "Not wanted")
+    repairs.cancel(OPERATOR, cancelled.request_id, "Not wanted")
+    troubles.bank(receiver, 200)
+
+    results = repairs.retry_calls(OPERATOR, [*ids([discarded, action, cancelled, command]), uuid4()], "Back")
+    settle()
+
+    codes = [getattr(result, "code", None) for result in results]
+    assert codes == ["ILLEGAL_TRANSITION", None, "ILLEGAL_TRANSITION", None, "NOT_FOUND"]
+    assert set(OutboxMessage.objects.filter(status="DELIVERED")) == {action, command}
+    retried = AuditEntry.objects.filter(type__endswith="_RETRIED").values_list("request", "type")
+    assert set(retried) == {(action.request_id, "EXECUTION_RETRIED"), (command.request_id, "CALL_RETRIED")}
 
 
 def test_dead_jobs_wait_for_a_worker_to_do_the_first_few():
