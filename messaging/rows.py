@@ -22,6 +22,12 @@ class Row(models.Model):
         row.__dict__ = columns
         return row
 
+    @classmethod
+    @cache
+    def insertable(cls) -> tuple[str, ...]:
+        """Its columns, without an id that the database gives."""
+        return tuple(field.attname for field in cls._meta.concrete_fields if not field.auto_created)
+
     @cached_property
     def _state(self) -> ModelState:  # type: ignore[override]
         state = ModelState()

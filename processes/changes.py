@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from messaging import outbox
+from messaging import outbox, sql
 from messaging.codec import Data
 from messaging.ids import new_id
 from messaging.models import OutboxMessage
@@ -17,8 +17,6 @@ from processes.engine.decisions import Throw
 from processes.models import AuditEntry, Branch, Execution, Request, Wait
 from processes.models.audit import SHARED
 from processes.models.executions import FAILED, PENDING
-from processes.storage import backend
-from processes.storage.interface import Writes
 
 _PROGRESS = ("status", "queued", "call_id", "replies", "error", "finished_at")
 
@@ -92,7 +90,7 @@ class Changes:
 
     def flush(self, *, commit: bool = False) -> None:
         if self._new or self._changed or self._closed:
-            backend.write(self._writes(), commit=commit)
+            sql.write(self._writes(), commit=commit)
             self._new, self._changed, self._closed = {}, {}, []
         while self.branched:
             _write_branches(self.branched.pop())
@@ -100,7 +98,7 @@ class Changes:
             _send(self.calls)
             self.calls, self.leaves_work = [], True
 
-    def _writes(self) -> Writes:
+    def _writes(self) -> sql.Writes:
         inserts: dict[type[Row], list[Row]] = {}
         updates: dict[tuple[type[Row], tuple[str, ...]], list[Row]] = {}
         for row in self._new.values():
@@ -108,7 +106,7 @@ class Changes:
         for row, columns in self._changed.values():
             updates.setdefault((type(row), columns), []).append(row)
         self.leaves_work |= any(vars(row)["status"] == PENDING for row in inserts.get(Execution, ()))
-        return Writes(inserts, updates, self._closed)
+        return sql.Writes(updates, {Wait: self._closed} if self._closed else {}, inserts)
 
 
 def _write_branches(case: Case) -> None:

@@ -1,12 +1,14 @@
 """Starting requests."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
+from django.db.models import QuerySet
 from msgspec import Struct
 
 from messaging import codec
 from messaging.refusals import Conflict, NotFound, Refusal
+from messaging.sql import prepared, together, unindexed
 from processes import advancing, applying, cases, graphs, inputs, outcomes
 from processes.cases import Case
 from processes.changes import Changes
@@ -14,8 +16,7 @@ from processes.engine.actors import Actor
 from processes.engine.decisions import Advance
 from processes.engine.errors import StepError
 from processes.engine.stimuli import Cause, Stimulus
-from processes.models import AuditEntry, Request
-from processes.storage import backend
+from processes.models import AuditEntry, Flow, Request
 from processes.transactions import transact
 
 
@@ -45,13 +46,24 @@ def _checked(item: NewRequest) -> NewRequest:
     )
 
 
+@prepared
+def _published(keys: Collection[str]) -> QuerySet[Flow, tuple[str, UUID]]:
+    return Flow.objects.published().filter(key__in=keys).values_list("key", "id")
+
+
+@prepared
+def _made(keys: Collection[str], scope: str, owner: str) -> QuerySet[Request, tuple[str | None, UUID]]:
+    made = Request.objects.filter(unindexed(scope=scope, owner=owner), idempotency_key__in=keys)
+    return made.values_list("idempotency_key", "id")
+
+
 class _Batch:
     def __init__(self, changes: Changes, actor: Actor, items: Sequence[NewRequest]) -> None:
         self.changes, self.actor = changes, actor
         keys = [item.idempotency_key for item in items if item.idempotency_key]
-        self.published, made = backend.before_start(
-            {item.flow for item in items}, actor.scope, actor.subject, keys
-        )
+        flows = _published.question({item.flow for item in items})
+        published, used = together(flows, _made.question(keys, actor.scope, actor.subject))
+        self.published, made = dict(published), dict(used)
         earlier = cases.read(made.values()) if made else {}
         self.made = {key: earlier[request_id] for key, request_id in made.items()}
         self.live = self._live_business_keys(items)

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from messaging.fields import ExactJSONField
 from messaging.ids import new_id
+from messaging.rows import Row
 
 _ON_OFFER = Q(kept_until__isnull=False) & (Q(to_all=True) | Q(heard=False))
 
@@ -23,7 +24,7 @@ class MessageQuerySet(models.QuerySet["Message"]):
         return self.filter(heard=False, dismissed=False).exclude(kept_until__gt=now)
 
 
-class Message(models.Model):
+class Message(Row):
     class Kind(models.TextChoices):
         MESSAGE = "message"
         SIGNAL = "signal"

@@ -13,8 +13,8 @@ from messaging import codec
 from messaging.models import Attempt, Integration, OutboxMessage
 from messaging.models.outbox import FRONTS
 from messaging.rows import Row
+from messaging.sql.wire import array, columns, encode, run
 from messaging.storage.interface import PROGRESS, Select
-from messaging.storage.wire import array, columns, encode, run
 
 _CALLS = OutboxMessage._meta.db_table
 

@@ -1,6 +1,6 @@
 """What each database's module provides."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import NamedTuple, Protocol
@@ -9,7 +9,6 @@ from uuid import UUID
 from django.db.models import Q
 
 from messaging.codec import Json
-from messaging.rows import Row
 from processes.models import Execution, Request, Wait
 
 
@@ -26,12 +25,6 @@ class Rows(NamedTuple):
     executions: Sequence[Execution]
 
 
-class Writes(NamedTuple):
-    inserts: Mapping[type[Row], Collection[Row]]
-    updates: Mapping[tuple[type[Row], tuple[str, ...]], Collection[Row]]  # By the columns that changed.
-    closed: Collection[UUID]  # Waits to delete.
-
-
 class Storage(Protocol):
     BEGIN_SNAPSHOT: str  # Begins a transaction that only reads, and sees one moment.
 
@@ -46,14 +39,6 @@ class Storage(Protocol):
 
     def lock_jobs(self, scope: str, ids: Collection[UUID]) -> list[Wait]:
         """Lock, in id order, those of the waits that are jobs of this scope."""
-
-    def before_start(
-        self, flows: Collection[str], scope: str, owner: str, keys: Collection[str]
-    ) -> tuple[dict[str, UUID], dict[str, UUID]]:
-        """The published version of each flow, and the request that each idempotency key already made."""
-
-    def write(self, writes: Writes, *, commit: bool) -> None:
-        """With `commit` these are the last of their transaction, which may end in the same round trip."""
 
     def data_equals(self, column: str, path: Sequence[str], value: Json) -> Q:
         """A filter on the value at a path in a JSON column."""

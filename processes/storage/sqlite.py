@@ -1,34 +1,25 @@
 """Storage on SQLite. A transaction holds the whole database, so it needs no row locks."""
 
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from uuid import UUID
 
 from django.db import OperationalError, connection
-from django.db.models import BooleanField, Exists, F, Func, OuterRef, Q, Value
+from django.db.models import BooleanField, Exists, F, Func, OuterRef, Q, QuerySet, Value
 
 from messaging import codec
+from messaging.sql import prepared, unindexed
 from processes import addresses
+from processes.engine.decisions import WaitKind
 from processes.models import AuditEntry, Execution, Flow, Request, Wait
-from processes.models.executions import CALLING, PENDING, UNFINISHED
-from processes.storage.interface import Rows, Wanted, Writes
+from processes.models.executions import CALLING, PENDING
+from processes.storage.interface import Rows, Wanted
 
 BEGIN_SNAPSHOT = "BEGIN DEFERRED"
 
 _POLL_SECONDS = 0.02
-
-# Written out, because the ORM takes several times longer to build these than SQLite takes to answer them.
-_LISTED = "IN (SELECT value FROM json_each(%s))"
-_REQUESTS = f"SELECT * FROM processes_request WHERE id {_LISTED}"
-_WAITS = f"SELECT * FROM processes_wait WHERE request_id {_LISTED} AND branch = 0"
-_REPLAYS = f"SELECT * FROM processes_execution WHERE request_id {_LISTED} AND idempotency_key {_LISTED}"
-_MAILBOXES = f"""
-    SELECT e.* FROM json_each(%s) r CROSS JOIN processes_execution e ON e.id IN (
-        SELECT id FROM processes_execution
-        WHERE request_id = r.value AND status IN {tuple(map(str, UNFINISHED))} ORDER BY queued, id LIMIT %s)
-"""
 
 
 def read(wanted: Wanted, *, lock: bool) -> Rows:
@@ -44,56 +35,57 @@ def read(wanted: Wanted, *, lock: bool) -> Rows:
 
 
 def _read(wanted: Wanted) -> Rows:
-    named = Request.objects.raw(_REQUESTS, [_list(wanted.ids)])
-    requests = [row for row in named if wanted.scope in (None, row.scope)]
-    ids = _list(row.id for row in requests)
-    found = list(Execution.objects.raw(_MAILBOXES, [ids, wanted.depth]))
-    if wanted.keys:
-        keys = codec.encode([key for _, key in wanted.keys]).decode()
-        found += Execution.objects.raw(_REPLAYS, [ids, keys])
-    return Rows(requests, list(Wait.objects.raw(_WAITS, [ids])), found)
+    requests = [row for row in _requests(wanted.ids) if wanted.scope in (None, row.scope)]
+    ids = [row.id for row in requests]
+    rounded = 1 << (wanted.depth - 1).bit_length()  # Each limit is a statement of its own.
+    found = [each for pk in _with_mail(ids) for each in _mailbox(*pk, limit=rounded)[: wanted.depth]]
+    return Rows(requests, _waits(ids), found + [each for pair in wanted.keys for each in _replay(*pair)])
 
 
-def _list(ids: Iterable[UUID]) -> str:
-    return codec.encode([each.hex for each in ids]).decode()
+@prepared
+def _requests(ids: Collection[UUID]) -> QuerySet[Request]:
+    return Request.objects.filter(pk__in=ids)
+
+
+@prepared
+def _waits(requests: Collection[UUID]) -> QuerySet[Wait]:
+    return Wait.objects.filter(request__in=requests, branch=0)
+
+
+@prepared
+def _with_mail(ids: Collection[UUID]) -> QuerySet[Request, tuple[UUID]]:
+    mail = Execution.objects.unfinished().filter(request=OuterRef("pk"))
+    return Request.objects.filter(Exists(mail), pk__in=ids).values_list("pk")
+
+
+@prepared
+def _mailbox(request: UUID, *, limit: int) -> QuerySet[Execution]:
+    return Execution.objects.unfinished().filter(request=request).in_turn()[:limit]
+
+
+@prepared
+def _replay(request: UUID, key: str) -> QuerySet[Execution]:
+    return Execution.objects.filter(request=request, idempotency_key=key)
 
 
 def claim(limit: int) -> list[UUID]:
-    calling = Execution.objects.filter(request=OuterRef("request"), status__in=CALLING)
+    return [request for (request,) in _ready(limit=limit)]
+
+
+@prepared
+def _ready(*, limit: int) -> QuerySet[Execution, tuple[UUID]]:
+    calling = Execution.objects.unfinished().filter(request=OuterRef("request"), status__in=CALLING)
     ready = Execution.objects.filter(~Exists(calling), status=PENDING).order_by("id")
-    return list(ready.values_list("request", flat=True)[:limit])
+    return ready.values_list("request")[:limit]
 
 
 def claim_jobs(scope: str, topic: str, now: datetime, limit: int) -> list[Wait]:
     return list(Wait.objects.jobs().filter(scope=scope, name=topic).due(now)[:limit])
 
 
-def lock_jobs(scope: str, ids: Collection[UUID]) -> list[Wait]:
-    # By id alone: given the scope, SQLite may choose to scan it.
-    return [wait for wait in Wait.objects.filter(pk__in=ids) if (wait.scope, wait.kind) == (scope, "job")]
-
-
-def before_start(
-    flows: Collection[str], scope: str, owner: str, keys: Collection[str]
-) -> tuple[dict[str, UUID], dict[str, UUID]]:
-    published = Flow.objects.published().filter(key__in=flows).values_list("key", "id")
-    made = Request.objects.filter(scope=scope, owner=owner, idempotency_key__in=keys)
-    return dict(published), {str(key): pk for key, pk in made.values_list("idempotency_key", "id")}
-
-
-def write(writes: Writes, *, commit: bool) -> None:
-    with connection.cursor() as cursor:
-        for (model, columns), rows in writes.updates.items():
-            fields = [model._meta.get_field(column) for column in (*columns, "id")]
-            changes = ", ".join(f'"{column}" = %s' for column in columns)
-            values = [[f.get_db_prep_save(vars(row)[f.attname], cursor.db) for f in fields] for row in rows]  # type: ignore[union-attr]
-            cursor.executemany(f"UPDATE {model._meta.db_table} SET {changes} WHERE id = %s", values)
-        if writes.closed:
-            cursor.executemany(
-                f"DELETE FROM {Wait._meta.db_table} WHERE id = %s", [[pk.hex] for pk in writes.closed]
-            )
-    for model, rows in writes.inserts.items():
-        model._base_manager.bulk_create(rows)
+@prepared
+def lock_jobs(scope: str, ids: Collection[UUID]) -> QuerySet[Wait]:
+    return Wait.objects.filter(unindexed(scope=scope, kind=WaitKind.JOB.value), pk__in=ids)
 
 
 def data_equals(column: str, path: Sequence[str], value: codec.Json) -> Q:

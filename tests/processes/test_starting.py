@@ -3,10 +3,9 @@ from decimal import Decimal
 import pytest
 
 from messaging.refusals import Refusal
-from processes import api, publishing
+from processes import api, publishing, starting
 from processes.engine.actors import Actor
 from processes.models import Request
-from processes.storage import backend
 from tests.flows import CLAIM, DEPLOYER, OPERATOR, OWNER, fresh, publish, publish_position
 from tests.threads import at_once
 
@@ -88,7 +87,7 @@ def test_callers_that_race_with_one_key_make_one_request(same):
 def test_a_repeated_start_whose_twin_commits_midway_is_a_replay_and_no_duplicate(monkeypatch):
     publish(CLAIM + "unique_business_key: true")
     item = api.NewRequest("Claim", "k", {"amount": 1}, "C-1")
-    look_up = backend.before_start
+    look_up = starting.together
 
     def let_the_twin_in(*arguments):
         found = look_up(*arguments)
@@ -96,7 +95,7 @@ def test_a_repeated_start_whose_twin_commits_midway_is_a_replay_and_no_duplicate
         at_once(lambda: api.start_all(OWNER, [item]))
         return found
 
-    monkeypatch.setattr(backend, "before_start", let_the_twin_in)
+    monkeypatch.setattr(starting, "together", let_the_twin_in)
     [replay] = api.start_all(OWNER, [item])
 
     assert replay.request == Request.objects.get()

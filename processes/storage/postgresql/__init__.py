@@ -15,12 +15,10 @@ from psycopg.errors import (
 from messaging import codec
 from processes.storage.postgresql.doorbell import ring, rings
 from processes.storage.postgresql.protection import obstacle_to_pruning, protect, pruning
-from processes.storage.postgresql.statements import before_start, claim, claim_jobs, lock_jobs, read
-from processes.storage.postgresql.writing import write
+from processes.storage.postgresql.statements import claim, claim_jobs, lock_jobs, read
 
 __all__ = [
     "BEGIN_SNAPSHOT",
-    "before_start",
     "claim",
     "claim_jobs",
     "data_equals",
@@ -34,7 +32,6 @@ __all__ = [
     "ring",
     "rings",
     "tune",
-    "write",
 ]
 
 BEGIN_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"

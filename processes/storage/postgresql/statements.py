@@ -6,31 +6,38 @@ from typing import cast
 from uuid import UUID
 
 from messaging import codec
-from messaging.storage.wire import array, columns, encode, run
+from messaging.sql.wire import array, columns, literal, run
 from processes.models import Execution, Request, Wait
 from processes.models.executions import UNFINISHED
 from processes.storage.interface import Rows, Wanted
 
 _UNFINISHED = "status IN ({})".format(", ".join(f"'{status}'" for status in UNFINISHED))
 
-_WANTED = "FROM processes_request r WHERE id = ANY($1::uuid[]) AND scope = coalesce($2::text, scope)"
 
-# NO KEY, so that adding to a request's mailbox never waits for its lock.
-_LOCK = f"SELECT {_WANTED} ORDER BY id FOR NO KEY UPDATE"
+def _reading(ids: str, each_id: str, each_key: str) -> tuple[str, str]:
+    """The statement that locks requests, and the one that reads them."""
+    wanted = f"FROM processes_request r WHERE id = {ids} AND scope = coalesce($2::text, scope)"
+    # NO KEY, so that adding to a request's mailbox never waits for its lock.
+    return (
+        f"SELECT {wanted} ORDER BY id FOR NO KEY UPDATE",
+        f"""
+        SELECT json_build_array(
+            ARRAY(SELECT r {wanted}),
+            ARRAY(SELECT w FROM processes_wait w WHERE request_id = {ids} AND branch = 0),
+            ARRAY(
+                SELECT e FROM {each_id} r(id), LATERAL (
+                    SELECT e FROM processes_execution e WHERE request_id = r.id AND {_UNFINISHED}
+                    ORDER BY queued, e.id LIMIT $3::int) mailbox
+                UNION ALL
+                SELECT e FROM {each_key} k(id, key), LATERAL (
+                    SELECT e FROM processes_execution e
+                    WHERE request_id = k.id AND idempotency_key = k.key LIMIT 1) replay))
+    """,
+    )
 
-_READ = f"""
-    SELECT json_build_array(
-        ARRAY(SELECT r {_WANTED}),
-        ARRAY(SELECT w FROM processes_wait w WHERE request_id = ANY($1::uuid[]) AND branch = 0),
-        ARRAY(
-            SELECT e FROM unnest($1::uuid[]) r(id), LATERAL (
-                SELECT e FROM processes_execution e WHERE request_id = r.id AND {_UNFINISHED}
-                ORDER BY queued, e.id LIMIT $3::int) mailbox
-            UNION ALL
-            SELECT e FROM json_array_elements($4::json) k, LATERAL (
-                SELECT e FROM processes_execution e
-                WHERE request_id = (k->>0)::uuid AND idempotency_key = k->>1 LIMIT 1) replay))
-"""
+
+_READ_ONE = _reading("$1::uuid", "(SELECT $1::uuid)", "(SELECT $4::uuid, $5::text)")
+_READ_MANY = _reading("ANY($1::uuid[])", "unnest($1::uuid[])", "unnest($4::uuid[], $5::text[])")
 
 # A claim must walk its index in order. Planned for a short queue, it might sort the whole of a long one.
 _IN_ORDER = ("SET LOCAL enable_bitmapscan = off", ())
@@ -62,27 +69,23 @@ _LOCK_JOBS = """
         ORDER BY id FOR NO KEY UPDATE))
 """
 
-_BEFORE_START = """
-    SELECT json_build_array(
-        (SELECT coalesce(json_object_agg(key, id), '{}') FROM processes_flow
-         WHERE status = 'PUBLISHED' AND key = ANY(ARRAY(SELECT json_array_elements_text($1::json)))),
-        (SELECT coalesce(json_object_agg(k, id), '{}') FROM json_array_elements_text($4::json) k, LATERAL (
-            SELECT id, scope, owner FROM processes_request WHERE idempotency_key = k
-            AND (scope, owner) IS NOT DISTINCT FROM ($2::text, $3::text) LIMIT 1) made))
-"""
-
 _READ_MODELS = (Request, Wait, Execution)
 _rows = codec.decoder(tuple[*(list[columns(model)] for model in _READ_MODELS)])  # type: ignore[misc]
 _waits = codec.decoder(list[columns(Wait)])  # type: ignore[misc]
 _ids = codec.decoder(list[UUID])
-_by_key = codec.decoder(tuple[dict[str, UUID], dict[str, UUID]])
 
 
 def read(wanted: Wanted, *, lock: bool) -> Rows:
-    which = [array(wanted.ids), None if wanted.scope is None else wanted.scope.encode()]
-    reading = (_READ, [*which, b"%d" % wanted.depth, encode(wanted.keys)])
+    if len(wanted.ids) == 1 and len(wanted.keys) <= 1:
+        (locking, reading), ids = _READ_ONE, literal(*wanted.ids)
+        keys = [*map(literal, *wanted.keys)] if wanted.keys else [None, None]
+    else:
+        (locking, reading), ids = _READ_MANY, array(wanted.ids)
+        keys = [array([pk for pk, _ in wanted.keys]), array([key for _, key in wanted.keys])]
+    which = [ids, None if wanted.scope is None else wanted.scope.encode()]
     # Two statements: the second one's snapshot must begin after the locks are held.
-    requests, waits, executions = _rows(run((_LOCK, which), reading) if lock else run(reading))
+    first = [(locking, which)] if lock else []
+    requests, waits, executions = _rows(run(*first, (reading, [*which, b"%d" % wanted.depth, *keys])))
     return Rows([*map(Request.wrap, requests)], [*map(Wait.wrap, waits)], [*map(Execution.wrap, executions)])
 
 
@@ -97,12 +100,3 @@ def claim_jobs(scope: str, topic: str, now: datetime, limit: int) -> list[Wait]:
 
 def lock_jobs(scope: str, ids: Collection[UUID]) -> list[Wait]:
     return [*map(Wait.wrap, _waits(run((_LOCK_JOBS, [scope.encode(), array(ids)]))))]
-
-
-def before_start(
-    flows: Collection[str], scope: str, owner: str, keys: Collection[str]
-) -> tuple[dict[str, UUID], dict[str, UUID]]:
-    published, made = _by_key(
-        run((_BEFORE_START, [encode(flows), scope.encode(), owner.encode(), encode(keys)]))
-    )
-    return published, made

@@ -3,6 +3,7 @@
 A cursor costs more than these statements do, so this speaks to psycopg's libpq wrapper instead.
 """
 
+import re
 import select
 from collections.abc import Collection, Sequence
 from datetime import datetime
@@ -22,6 +23,7 @@ Statement = tuple[str, Sequence[bytes | None]]
 
 COMMIT: Statement = ("COMMIT", ())
 _BEGIN: Statement = ("BEGIN", ())
+_ESCAPED = re.compile(rb'["\\]')
 
 _prepared: WeakKeyDictionary[psycopg.Connection, dict[str, bytes]] = WeakKeyDictionary()
 
@@ -29,31 +31,59 @@ _prepared: WeakKeyDictionary[psycopg.Connection, dict[str, bytes]] = WeakKeyDict
 encode = msgspec.json.Encoder(decimal_format="number", enc_hook=lambda state: None).encode
 
 
-def array(ids: Collection[UUID]) -> bytes:
-    return b"{%b}" % encode(list(ids))[1:-1]
+def array(members: Collection[object]) -> bytes:
+    """Of ids, numbers or text."""
+    if isinstance(next(iter(members), None), str):
+        return b"{%b}" % b",".join(b'"%b"' % _ESCAPED.sub(rb"\\\g<0>", literal(text)) for text in members)
+    return b"{%b}" % encode(list(members))[1:-1]
+
+
+def literal(value: object) -> bytes:
+    if isinstance(value, str):
+        return value.encode()
+    return array(value) if isinstance(value, list) else encode(value).strip(b'"')
+
+
+def kind_of(field: object) -> Any:
+    """The type that makes msgspec turn a column's JSON into its Python value."""
+    if isinstance(field, models.ForeignKey):
+        return kind_of(field.target_field)
+    if isinstance(field, models.UUIDField):
+        return UUID | None
+    return datetime | None if isinstance(field, models.DateTimeField) else Any
 
 
 def columns(model: type[Row]) -> Any:
-    """The type that makes msgspec turn a row's JSON into a model's attributes."""
-
-    def kind(field: "models.Field[Any, Any]") -> Any:
-        if isinstance(field, models.UUIDField | models.ForeignKey):
-            return UUID | None
-        return datetime | None if isinstance(field, models.DateTimeField) else Any
-
-    return cast(Any, TypedDict)(model.__name__, {f.attname: kind(f) for f in model._meta.concrete_fields})
+    """Likewise for a whole row, which becomes a model's attributes."""
+    return cast(Any, TypedDict)(model.__name__, {f.attname: kind_of(f) for f in model._meta.concrete_fields})
 
 
 def run(*statements: Statement) -> bytes:
     """Run the statements in order. The answer is the one value that the last of them selects, if any."""
+    return _value(_results(statements)[-1])
+
+
+def run_all(statements: Sequence[Statement]) -> list[bytes]:
+    """As `run`, with the value of each."""
+    return [*map(_value, _results(statements)[-len(statements) :])]
+
+
+def _value(result: PGresult) -> bytes:
+    return (result.nfields and result.get_value(0, 0)) or b""
+
+
+def _results(statements: Sequence[Statement]) -> list[PGresult]:
     database = connections["default"]
-    database.ensure_connection()
+    if database.connection is None:
+        database.ensure_connection()
     with database.wrap_database_errors:
         wire: PGconn = database.connection.pgconn
         if database.in_atomic_block and wire.transaction_status == TransactionStatus.IDLE:
             statements = (_BEGIN, *statements)
         names = _prepared.setdefault(database.connection, {})
-        for sql, _ in statements:
+        for sql, values in statements:
+            if b"\0" in b"".join(filter(None, values)):  # libpq would cut the value off there.
+                raise psycopg.DataError("Text cannot contain the character U+0000.")
             if sql not in names:
                 name = b"waypost_%d" % len(names)
                 _check([wire.prepare(name, sql.encode())])
@@ -64,7 +94,7 @@ def run(*statements: Statement) -> bytes:
             database.connection.close()  # It is in the middle of a conversation.
             raise
         _check(results)
-    return (results[-1].nfields and results[-1].get_value(0, 0)) or b""
+    return results
 
 
 def _exchange(wire: PGconn, calls: Sequence[tuple[bytes, Sequence[bytes | None]]]) -> list[PGresult]:

@@ -1,0 +1,32 @@
+"""What each database's module provides."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+from uuid import UUID
+
+from django.db.models import Expression
+
+from messaging.rows import Row
+
+Select = tuple[str, Callable[[Any], list[Sequence[Any]]]]  # A statement, and what makes rows of its answer.
+
+
+class Writes(NamedTuple):
+    """They are written in this order, so a new row may take a unique key that an old one gives up."""
+
+    updates: Mapping[tuple[type[Row], tuple[str, ...]], Sequence[Row]] = {}  # By the columns that changed.
+    deletes: Mapping[type[Row], Collection[UUID]] = {}
+    inserts: Mapping[type[Row], Sequence[Row]] = {}
+
+
+class Dialect(Protocol):
+    def write(self, writes: Writes, *, commit: bool = False) -> None:
+        """With `commit` these are the last of their transaction, which may end in the same round trip."""
+
+    def placeholder(self, number: int, example: object) -> str:
+        """For a value like this one. A list stands inside `IN (...)`."""
+
+    def compile_select(self, sql: str, columns: Sequence[Expression]) -> Select: ...
+
+    def select(self, calls: Sequence[tuple[str, Sequence[object]]]) -> Sequence[Any]:
+        """The answer to each statement, from one round trip."""

@@ -1,0 +1,124 @@
+"""PostgreSQL. Many rows travel as JSON, so one prepared statement serves a batch of any size."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from datetime import datetime
+from functools import cache
+from itertools import repeat
+from operator import is_, itemgetter
+from typing import Any
+from uuid import UUID
+
+from django.db import connection, models
+
+from messaging import codec
+from messaging.rows import Row
+from messaging.sql.dialects import Select, Writes
+from messaging.sql.wire import COMMIT, Statement, array, encode, kind_of, literal, run, run_all
+
+Columns = dict[str, Any]
+
+_FEW = 2  # Up to this many rows, a plain statement for each costs less than reading them from JSON.
+_TYPES = {UUID: "uuid", str: "text", int: "bigint", datetime: "timestamptz"}
+
+
+def placeholder(number: int, example: object) -> str:
+    if isinstance(example, list):
+        return f"{placeholder(number, example[0])}[]"
+    return next(f"${number}::{name}" for kind, name in _TYPES.items() if isinstance(example, kind))
+
+
+def compile_select(sql: str, columns: Sequence[models.Expression]) -> Select:
+    sql = re.sub(r"IN \((\$\d+::\w+\[\])\)", r"= ANY(\1)", sql)
+    names = ", ".join(f"c{number}" for number in range(len(columns)))
+    rows = list[tuple[*(kind_of(column.output_field) for column in columns)]]  # type: ignore[misc]
+    statement = f"SELECT to_json(ARRAY(SELECT json_build_array({names}) FROM ({sql}) found({names})))"
+    return statement, codec.decoder(rows)
+
+
+def select(calls: Sequence[tuple[str, Sequence[object]]]) -> Sequence[bytes]:
+    return run_all([(sql, [*map(literal, values)]) for sql, values in calls])
+
+
+def write(writes: Writes, *, commit: bool = False) -> None:
+    statements: list[Statement] = []
+    for (model, columns), rows in writes.updates.items():
+        statements += _updates(model, columns, [*map(vars, rows)])
+    for model, ids in writes.deletes.items():
+        which = "$1" if len(ids) == 1 else "ANY($1)"
+        value = literal(*ids) if len(ids) == 1 else array(ids)
+        statements.append((f"DELETE FROM {model._meta.db_table} WHERE id = {which}", [value]))
+    for model, rows in writes.inserts.items():
+        statements += _inserts(model, [*map(vars, rows)])
+    run(*statements, *([COMMIT] if commit else []))
+
+
+def _inserts(model: type[Row], rows: Sequence[Columns]) -> Iterable[Statement]:
+    columns = model.insertable()
+    if len(rows) <= _FEW:
+        return zip(repeat(_insert_one(model)), map(_speller(model, columns), rows))
+    return [(_insert_many(model), [*map(encode, _factored(rows, columns))])]
+
+
+def _updates(model: type[Row], columns: tuple[str, ...], rows: Sequence[Columns]) -> Iterable[Statement]:
+    if len(rows) <= _FEW:
+        return zip(repeat(_update_one(model, columns)), map(_speller(model, ("id", *columns)), rows))
+    shared, own = _factored(rows, columns)
+    by_id = dict(zip(map(itemgetter("id"), rows), own, strict=True))
+    return [(_update_many(model, columns), [encode(shared), encode(by_id), array(by_id)])]
+
+
+@cache
+def _speller(model: type[Row], columns: Sequence[str]) -> Callable[[Columns], list[bytes | None]]:
+    def spelling(field: object) -> Callable[[Any], bytes]:
+        if isinstance(field, models.CharField | models.TextField):
+            return str.encode
+        return (
+            encode
+            if isinstance(field, models.JSONField | models.IntegerField | models.BooleanField)
+            else literal
+        )
+
+    spellings = [(column, spelling(model._meta.get_field(column))) for column in columns]
+    return lambda row: [None if (value := row[c]) is None else spell(value) for c, spell in spellings]
+
+
+def _factored(rows: Sequence[Columns], columns: Collection[str]) -> tuple[Columns, list[Columns]]:
+    """What all the rows share, and what is left of each. Shared means identical: to `==`, 1 is true."""
+    first = rows[0]
+    shared = {c: first[c] for c in columns if all(map(is_, map(itemgetter(c), rows), repeat(first[c])))}
+    own = [column for column in columns if column not in shared]
+    return shared, [{column: row[column] for column in own} for row in rows]
+
+
+def _names(columns: Iterable[str]) -> str:
+    return ", ".join(f'"{column}"' for column in columns)
+
+
+@cache
+def _insert_one(model: type[Row]) -> str:
+    values = ", ".join(f"${number}" for number, _ in enumerate(model.insertable(), 1))
+    return f"INSERT INTO {model._meta.db_table} ({_names(model.insertable())}) VALUES ({values})"
+
+
+@cache
+def _insert_many(model: type[Row]) -> str:
+    table, names = model._meta.db_table, _names(model.insertable())
+    rows = f"json_populate_recordset(json_populate_record(NULL::{table}, $1), $2)"
+    return f"INSERT INTO {table} ({names}) SELECT {names} FROM {rows}"
+
+
+@cache
+def _update_one(model: type[Row], columns: Sequence[str]) -> str:
+    changes = ", ".join(f'"{column}" = ${number}' for number, column in enumerate(columns, 2))
+    return f"UPDATE {model._meta.db_table} SET {changes} WHERE id = $1"
+
+
+@cache
+def _update_many(model: type[Row], columns: Sequence[str]) -> str:
+    """Each row looks itself up in an object keyed by id. A join could be planned as a quadratic one."""
+    fields = [field for field in model._meta.concrete_fields if field.attname in columns]
+    typed = ", ".join(f'"{field.attname}" {field.db_type(connection)}' for field in fields)
+    values = f"SELECT * FROM jsonb_to_record($1::jsonb || ($2::jsonb -> t.id::text)) AS v({typed})"
+    names = _names(field.attname for field in fields)
+    return f"UPDATE {model._meta.db_table} t SET ({names}) = ({values}) WHERE id = ANY($3)"

@@ -1,0 +1,133 @@
+"""Querysets that are compiled once, and prepared once for each connection.
+
+    @prepared
+    def _named(scope: str, names: Collection[str]) -> QuerySet[Message]:
+        return Message.objects.filter(scope=scope, name__in=names)
+
+    _named("default", ["Paid"])  # A list of messages. A `values_list` gives tuples.
+
+The function is called with stand-ins, which it may only hand to lookups. None, booleans, empty collections
+and keyword arguments come as they are, so it may branch on them. Each combination is a statement of its own.
+"""
+
+from collections.abc import Callable, Collection, Hashable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from importlib import import_module
+from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar, cast
+from uuid import UUID
+
+from django.core.exceptions import EmptyResultSet
+from django.db import connection
+from django.db.models import Expression, Field, Q, QuerySet
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact
+
+from messaging.sql.dialects import Dialect
+
+P = ParamSpec("P")
+R = TypeVar("R")
+S = TypeVar("S")
+
+dialect = cast(Dialect, import_module(f"messaging.sql.{connection.vendor}"))
+
+_SINGLE = (str, UUID, int, datetime)
+
+
+class _StandIn(Expression):
+    def __init__(self, position: int) -> None:
+        super().__init__(Field())
+        self.position = position
+
+    def as_sql(self, *_: object) -> tuple[str, list[Any]]:  # type: ignore[override]
+        return "%s", [self]
+
+
+class _Statement(NamedTuple):
+    sql: str
+    positions: Sequence[int]  # For each placeholder, its argument.
+    rows: Callable[[Any], list[Any]]
+
+
+class Question(NamedTuple, Generic[R]):
+    statement: _Statement | None  # None if it cannot have any rows.
+    values: Sequence[object]
+
+
+class prepared(Generic[P, R]):
+    def __init__(self, build: Callable[P, QuerySet[Any, R]]) -> None:
+        self._build = build
+        self._statements: dict[Hashable, _Statement | None] = {}
+
+    def __call__(self, *args: P.args, **constants: P.kwargs) -> list[R]:
+        return _answers(self.question(*args, **constants))[0]
+
+    def question(self, *args: P.args, **constants: P.kwargs) -> Question[R]:
+        values = [*map(_value, args)]
+        shape = (*map(_shape, values), *constants.items())
+        if shape not in self._statements:
+            stand_ins = [_StandIn(at) if _varies(value) else value for at, value in enumerate(values)]
+            self._statements[shape] = _compile(self._build(*stand_ins, **constants), values)  # type: ignore[arg-type]
+        statement = self._statements[shape]
+        return Question(statement, [values[at] for at in statement.positions] if statement else ())
+
+
+def together(first: Question[R], second: Question[S]) -> tuple[list[R], list[S]]:
+    """In one round trip."""
+    one, other = _answers(first, second)
+    return one, other
+
+
+def unindexed(**equal: object) -> Q:
+    """Conditions that no index can serve. A plan made for a small table might choose the wrong one."""
+    return Q(*(Exact(Coalesce(column, column), value) for column, value in equal.items()))
+
+
+def _answers(*questions: Question[Any]) -> list[list[Any]]:
+    asked = [(statement.sql, values) for statement, values in questions if statement]
+    answers = iter(dialect.select(asked) if asked else ())
+    return [statement.rows(next(answers)) if statement else [] for statement, _ in questions]
+
+
+def _value(argument: Any) -> object:
+    """A collection of one goes as its member, for which a statement is cheaper."""
+    if argument is None or isinstance(argument, _SINGLE):
+        return argument
+    members = list(cast(Collection[object], argument))
+    return members[0] if len(members) == 1 else members
+
+
+def _varies(value: object) -> bool:
+    return not (value is None or isinstance(value, bool) or value == [])
+
+
+def _shape(value: object) -> object:
+    if isinstance(value, list):
+        return list, *map(type, value[:1])
+    return value if isinstance(value, bool) else type(value)
+
+
+def _compile(rows: QuerySet[Any, Any], examples: Sequence[object]) -> _Statement | None:
+    compiler = rows.query.get_compiler(rows.db)
+    with suppress(EmptyResultSet):
+        template, parts = compiler.as_sql()
+        positions: list[int] = []
+
+        def spell(part: object) -> str:
+            if not isinstance(part, _StandIn):  # Written in, so that the planner can match partial indexes.
+                return str(connection.schema_editor().quote_value(part))
+            positions.append(part.position)
+            return dialect.placeholder(len(positions), examples[part.position])
+
+        columns = [column for column, _, _ in compiler.select]
+        sql, read = dialect.compile_select(template % tuple(map(spell, parts)), columns)
+        if not rows.query.default_cols:
+            return _Statement(sql, positions, read)
+        names, wrap = (
+            [alias or column.target.attname for column, _, alias in compiler.select],
+            rows.model.wrap,
+        )
+        return _Statement(
+            sql, positions, lambda answer: [wrap(dict(zip(names, row, strict=True))) for row in read(answer)]
+        )
+    return None

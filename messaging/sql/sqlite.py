@@ -1,0 +1,94 @@
+"""SQLite."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
+from functools import cache
+from operator import attrgetter
+from typing import Any
+from uuid import UUID
+
+from django.db import connection, models
+
+from messaging import codec
+from messaging.rows import Row
+from messaging.sql.dialects import Select, Writes
+
+Convert = Callable[[Any], Any]
+
+
+def placeholder(number: int, example: object) -> str:
+    return f"SELECT value FROM json_each(?{number})" if isinstance(example, list) else f"?{number}"
+
+
+def compile_select(sql: str, columns: Sequence[models.Expression]) -> Select:
+    convert = _converter(_conversions(column.output_field)[0] for column in columns)
+    return sql, lambda rows: [tuple(convert(row)) for row in rows]
+
+
+def select(calls: Sequence[tuple[str, Sequence[object]]]) -> Sequence[Any]:
+    with connection.cursor() as cursor:
+        return [cursor.execute(sql, list(map(_stored, values))).fetchall() for sql, values in calls]
+
+
+def write(writes: Writes, *, commit: bool = False) -> None:
+    with connection.cursor() as cursor:
+        for (model, columns), rows in writes.updates.items():
+            changes = ", ".join(f'"{column}" = ?' for column in columns)
+            values = map(_values(model, (*columns, "id")), rows)
+            cursor.executemany(f"UPDATE {model._meta.db_table} SET {changes} WHERE id = ?", [*values])
+        for model, ids in writes.deletes.items():
+            cursor.executemany(f"DELETE FROM {model._meta.db_table} WHERE id = ?", [[pk.hex] for pk in ids])
+        for model, rows in writes.inserts.items():
+            cursor.executemany(_insert(model), [*map(_values(model, model.insertable()), rows)])
+
+
+@cache
+def _insert(model: type[Row]) -> str:
+    names = ", ".join(f'"{column}"' for column in model.insertable())
+    return f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({', '.join('?' * len(model.insertable()))})"
+
+
+@cache
+def _values(model: type[Row], columns: Sequence[str]) -> Callable[[Row], list[Any]]:
+    convert = _converter(_conversions(model._meta.get_field(column))[1] for column in columns)
+    return lambda row: convert(map(vars(row).__getitem__, columns))
+
+
+def _converter(conversions: Iterable[Convert | None]) -> Callable[[Iterable[Any]], list[Any]]:
+    needed = [(position, convert) for position, convert in enumerate(conversions) if convert]
+
+    def converted(row: Iterable[Any]) -> list[Any]:
+        values = list(row)
+        for position, convert in needed:
+            if values[position] is not None:
+                values[position] = convert(values[position])
+        return values
+
+    return converted
+
+
+def _conversions(field: object) -> tuple[Convert | None, Convert | None]:
+    """From the form in which Django stores it, and to that form."""
+    match field:
+        case models.ForeignKey():
+            return _conversions(field.target_field)
+        case models.UUIDField():
+            return UUID, attrgetter("hex")
+        case models.DateTimeField():
+            return lambda value: datetime.fromisoformat(str(value)).replace(tzinfo=UTC), _stored
+        case models.JSONField():
+            return codec.decode, lambda value: codec.canonical(value).decode()
+        case models.BooleanField():
+            return bool, None
+    return None, None
+
+
+def _stored(value: object) -> Any:
+    match value:
+        case UUID():
+            return value.hex
+        case datetime():
+            return str(value.astimezone(UTC).replace(tzinfo=None))
+        case list():
+            return codec.encode([*map(_stored, value)]).decode()
+    return value
