@@ -33,8 +33,7 @@ class Pointless(StepError):
 
 def run_mailboxes(changes: Changes, cases: Collection[Case]) -> int:
     """Apply what was read of each locked mailbox, as far as an execution that waits for a call."""
-    wanted = {execution.message_id for case in cases for execution in case.mailbox} - {None}
-    messages = Message.objects.in_bulk(wanted) if wanted else {}
+    messages = deliveries.throws_of(changes, (execution for case in cases for execution in case.mailbox))
     applied = 0
     for case in cases:
         case.fetch_waits(execution.wait for execution in case.mailbox if execution.wait is not None)

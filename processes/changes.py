@@ -1,9 +1,10 @@
 """The changes of one transaction. They collect in memory and are written together."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from messaging import outbox, sql
@@ -122,11 +123,13 @@ def _write_branches(case: Case) -> None:
 
 def _send(calls: Sequence[OutboxMessage]) -> None:
     # The request has moved on from a failed action, whose dead letter would hold these calls for ever.
-    requests = {call.request_id for call in calls}
-    failed = Execution.objects.filter(request__in=requests, status=FAILED).values("id")
-    overtaken = OutboxMessage.objects.needing_repair().filter(
-        request_id__in=requests, execution_id__in=failed
-    )
-    for call in overtaken.exclude(action="").select_for_update(no_key=True):
+    for call in _overtaken({call.request_id for call in calls}):
         outbox.discard(call)
     outbox.enqueue(calls)
+
+
+@sql.prepared
+def _overtaken(requests: Collection[UUID]) -> QuerySet[OutboxMessage]:
+    failed = Execution.objects.filter(request__in=requests, status=FAILED).values("id")
+    calls = OutboxMessage.objects.needing_repair().filter(request_id__in=requests, execution_id__in=failed)
+    return calls.exclude(action="").select_for_update(no_key=True)

@@ -1,11 +1,13 @@
 """Deliveries: the executions by which requests hear a message or a signal."""
 
+from collections.abc import Collection, Iterable
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
 from messaging.models import Message
+from messaging.sql import prepared
 from processes import addresses
 from processes.cases import Case
 from processes.changes import Changes
@@ -24,7 +26,19 @@ def post(changes: Changes, message: Message, request_id: UUID, wait: int, **colu
     )
 
 
-def not_reached(waits: QuerySet[Wait], message: Message) -> QuerySet[Wait]:
+def throws_of(changes: Changes, executions: Iterable[Execution]) -> dict[UUID | None, Message]:
+    if not (wanted := {execution.message_id for execution in executions if execution.message_id}):
+        return {}
+    changes.flush()
+    return {message.id: message for message in _throws(wanted)}
+
+
+@prepared
+def _throws(ids: Collection[UUID]) -> QuerySet[Message]:
+    return Message.objects.filter(pk__in=ids)
+
+
+def not_reached(waits: QuerySet[Wait], message: Message | UUID) -> QuerySet[Wait]:
     """Those of the waits whose requests do not have the throw."""
     delivery = Execution.objects.standing().filter(message=message, request=OuterRef("request"))
     # NOT EXISTS would be planned as a join, and as a quadratic one, since statistics know no recent throw.

@@ -5,20 +5,28 @@ A throw and a wait that commit at the same moment cannot see each other. So each
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
+from heapq import merge
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
 from uuid import UUID
 
-from django.db.models import F, QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from messaging.codec import Data
 from messaging.models import Message
-from processes import addresses, deliveries, throwing
+from messaging.sql import Each, prepared
+from processes import addresses, deliveries, ledger, throwing
 from processes.changes import Changes
-from processes.models import Execution, Wait
+from processes.models import Execution, Request, Wait
 from processes.transactions import transact
 
 BATCH = 500
 _MESSAGE_BATCH = 50
+
+Pages = Callable[[Each, UUID | None], list[Message]]
 
 
 def match() -> int:
@@ -36,31 +44,66 @@ def match_waits() -> int:
 
 def _pass_on_marks(changes: Changes) -> int:
     """A marked throw marks the waits at its address, so that only waits need matching."""
-    marked = Message.objects.filter(unmatched=True).select_for_update(no_key=True, skip_locked=True)
-    messages = list(marked.defer("data").order_by("id")[:_MESSAGE_BATCH])
-    passed_on = [message.pk for message in messages if _mark_waits(message)]
-    return Message.objects.filter(pk__in=passed_on).update(unmatched=False)
+    passed_on = [message for message in _marked_throws() if _mark_waits(changes, message)]
+    _mark(changes, passed_on, False)
+    return len(passed_on)
 
 
-def _mark_waits(message: Message) -> bool:
+def _mark_waits(changes: Changes, message: Message) -> bool:
     """False if one of them is locked. Waiting would deadlock, since others lock a wait before a throw."""
-    ids = list(deliveries.not_reached(throwing.narrowed(message), message).values_list("pk", flat=True))
-    free = list(Wait.objects.filter(pk__in=ids).unlocked().values_list("pk", flat=True)) if ids else []
-    return not ids or Wait.objects.filter(pk__in=free).update(unmatched=True) == len(ids)
+    ids = [pk for (pk,) in _not_reached(message.id, *throwing.Search.of(message))]
+    _mark(changes, free := _lock_free(ids), True)
+    return len(free) == len(ids)
 
 
 def _match_waits(changes: Changes) -> int:
-    marked = Wait.objects.filter(unmatched=True).unlocked().annotate(born=F("request__created_at"))
-    waits = list(marked.order_by("id")[:BATCH])
-    if waits:
+    if waits := _marked_waits():
         # One kept throw at a time: a wait is marked again when its delivery has finished.
-        busy = Execution.objects.unfinished().filter(request__in={wait.request_id for wait in waits})
-        taken = set(busy.filter(wait__in={wait.number for wait in waits}).values_list("request", "wait"))
+        taken = set(_taken({wait.request_id for wait in waits}, {wait.number for wait in waits}))
         search = _Search([wait for wait in waits if (wait.request_id, wait.number) not in taken])
         search.hand_out_kept(changes)
         search.note_missed(changes)
-        Wait.objects.filter(pk__in=[wait.pk for wait in waits]).update(unmatched=False)
+        _mark(changes, waits, False)
     return len(waits)
+
+
+def _mark(changes: Changes, rows: Iterable[Wait | Message], unmatched: bool) -> None:
+    for row in rows:
+        row.unmatched = unmatched
+        changes.update(row, "unmatched")
+
+
+@prepared
+def _marked_throws() -> QuerySet[Message]:
+    marked = Message.objects.filter(unmatched=True).select_for_update(no_key=True, skip_locked=True)
+    return marked.defer("data").order_by("id")[:_MESSAGE_BATCH]
+
+
+@prepared
+def _not_reached(message: UUID, *search: Any) -> QuerySet[Wait, tuple[UUID]]:
+    return deliveries.not_reached(throwing.Search(*search).waits(), message).values_list("pk")
+
+
+@prepared
+def _lock_free(waits: Collection[UUID]) -> QuerySet[Wait]:
+    return Wait.objects.filter(pk__in=waits).unlocked().only("id")
+
+
+@prepared
+def _marked_waits() -> QuerySet[Wait]:
+    born = Subquery(Request.objects.filter(pk=OuterRef("request")).values("created_at"))
+    return Wait.objects.filter(unmatched=True).unlocked().annotate(born=born).order_by("id")[:BATCH]
+
+
+@prepared
+def _taken(
+    requests: Collection[UUID], waits: Collection[int]
+) -> QuerySet[Execution, tuple[UUID, int | None]]:
+    return (
+        Execution.objects.unfinished()
+        .filter(request__in=requests, wait__in=waits)
+        .values_list("request", "wait")
+    )
 
 
 class _Search:
@@ -69,7 +112,7 @@ class _Search:
     def __init__(self, waits: Sequence[Wait]) -> None:
         self.open = {wait.id for wait in waits}
         self.age = {wait.id: addresses.Age(wait.born, wait.request_id) for wait in waits}  # type: ignore[attr-defined]
-        paths = {scope: list(_paths(scope)) for scope in {wait.scope for wait in waits}}
+        paths = {scope: list(ledger.paths(scope)) for scope in {wait.scope for wait in waits}}
         self.data: dict[UUID, Data] = defaultdict(dict)
         self.data.update(throwing.data_of(wait.request_id for wait in waits if paths[wait.scope]))
         self.at: dict[str, list[Wait]] = defaultdict(list)
@@ -81,24 +124,24 @@ class _Search:
 
     def hand_out_kept(self, changes: Changes) -> None:
         """The oldest kept throw goes to the oldest wait."""
-        heard = set()
-        for message in self._pages(Message.objects.kept(changes.now).select_for_update(no_key=True), "id"):
-            for wait in self._waits_at(message):
+        for message in self._throws(partial(ledger.kept, changes.now)):
+            for wait in self._waits_at(message.address):
                 if not self._fits(message, wait) or self._has_had(message, wait):
                     continue
                 if addresses.is_kept_for(message, wait, self.age[wait.id]):
                     deliveries.post(changes, message, wait.request_id, wait.number)
                     self.offers[message.id, wait.request_id].append((wait.number, Execution.Status.PENDING))
                     self.open.remove(wait.id)
-                    heard.add(message.id)
+                    if not message.heard:
+                        message.heard = True
+                        changes.update(message, "heard")
                     if not message.to_all:
                         break
-        Message.objects.filter(pk__in=heard, heard=False).update(heard=True)
 
     def note_missed(self, changes: Changes) -> None:
         """A wait missed the latest throw that fits it, unless its request heard that or came later."""
-        for message in self._pages(Message.objects.exclude(refusal=throwing.AMBIGUOUS_RECEIVER), "-id"):
-            for wait in self._waits_at(message):
+        for message in self._throws(ledger.latest, newest_first=True):
+            for wait in self._waits_at(message.address):
                 if wait.optional or not addresses.came_after(message, self.age[wait.id]):
                     self.open.remove(wait.id)
                 elif self._fits(message, wait) and not message.one_wait:
@@ -107,8 +150,8 @@ class _Search:
                         wait.missed_id, wait.stuck_at = message.id, changes.now
                         changes.update(wait, "missed_id", "stuck_at")
 
-    def _waits_at(self, message: Message) -> list[Wait]:
-        return [wait for wait in self.at[message.address] if wait.id in self.open]
+    def _waits_at(self, address: str) -> list[Wait]:
+        return [wait for wait in self.at[address] if wait.id in self.open]
 
     def _fits(self, message: Message, wait: Wait) -> bool:
         own_signal = message.source_id == wait.request_id and message.kind == Message.Kind.SIGNAL
@@ -119,26 +162,21 @@ class _Search:
         offers = self.offers[message.id, wait.request_id]
         return any(number == wait.number or status != Execution.Status.CANCELLED for number, status in offers)
 
-    def _pages(self, ledger: QuerySet[Message], order: str) -> Iterator[Message]:
+    def _throws(self, read: Pages, *, newest_first: bool = False) -> Iterator[Message]:
         """The throws at the addresses of the waits that are still open, for as long as there are any."""
-        size, rest = len(self.open) + 20, ledger
-        while wanted := {at: waits for at, waits in self.at.items() if any(w.id in self.open for w in waits)}:
-            page = list(rest.filter(address__in=wanted).defer("data").order_by(order)[:size])
-            requests = {wait.request_id for message in page for wait in wanted[message.address]}
-            offers = Execution.objects.filter(message__in=page, request__in=requests)
-            for message, request, number, status in offers.values_list(
-                "message", "request", "wait", "status"
-            ):
+
+        def fetch(addresses: Iterable[str], past: UUID | None) -> list[Message]:
+            wanted = sorted(filter(self._waits_at, addresses))
+            found = read(Each(wanted), past) if wanted else []
+            requests = {wait.request_id for at in {each.address for each in found} for wait in self.at[at]}
+            for message, request, number, status in ledger.offers([each.id for each in found], requests):
                 self.offers[message, request].append((number, status))
+            return found
+
+        def to_the_end(page: list[Message]) -> Iterator[Message]:
             yield from page
-            if len(page) < size:
-                return
-            rest = ledger.filter(id__gt=page[-1].id) if order == "id" else ledger.filter(id__lt=page[-1].id)
+            while len(page) == ledger.PAGE:
+                yield from (page := fetch([page[-1].address], page[-1].id))
 
-
-def _paths(scope: str) -> Iterator[str]:
-    """The distinct paths by which throws were addressed, with one index look-up for each."""
-    paths = Message.objects.filter(scope=scope).order_by("path").values_list("path", flat=True)
-    path: str | None = ""
-    while path := paths.filter(path__gt=path).first():
-        yield path
+        first_pages = [list(page) for _, page in groupby(fetch(self.at, None), attrgetter("address"))]
+        return merge(*map(to_the_end, first_pages), key=attrgetter("id"), reverse=newest_first)

@@ -1,8 +1,9 @@
 """Receipts: what came of a throw."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Count, QuerySet, Value
@@ -11,6 +12,7 @@ from msgspec import Struct
 
 from messaging.models import Message
 from messaging.refusals import NotFound
+from messaging.sql import prepared
 from processes import permissions
 from processes.engine.actors import Actor, Role
 from processes.models import Execution
@@ -58,13 +60,17 @@ def message(actor: Actor, message_id: UUID) -> Message:
 
 def of(messages: Sequence[Message]) -> list[Receipt]:
     counts: dict[UUID, Counter[str]] = defaultdict(Counter)
-    deliveries = Execution.objects.standing().filter(message__in=messages)
-    rows = deliveries.values_list("message", "status").annotate(count=Count("*"))
-    if old := [m.id for m in messages if timezone.now() - m.sent_at > LIFETIME / 2]:  # Clocks differ.
-        # In the same statement, since pruning moves a delivery from the one count to the other.
-        tallied = Message.objects.filter(pk__in=old)
-        pruned = [tallied.values_list("pk", Value(status), column) for status, column in TALLIES.items()]
-        rows = rows.union(*pruned, all=True)
-    for message_id, status, count in rows:
+    old = [m.id for m in messages if timezone.now() - m.sent_at > LIFETIME / 2]  # Clocks differ.
+    for message_id, status, count in _counts([m.id for m in messages], old):
         counts[message_id][status] += count
     return [Receipt(m, counts[m.id].total(), counts[m.id][SUCCEEDED], counts[m.id][FAILED]) for m in messages]
+
+
+@prepared
+def _counts(messages: Collection[UUID], old: Collection[UUID]) -> QuerySet[Execution, tuple[Any, ...]]:
+    deliveries = Execution.objects.standing().filter(message__in=messages)
+    rows = deliveries.values_list("message", "status").annotate(count=Count("*"))
+    # In the same statement, since pruning moves a delivery from the one count to the other.
+    tallied = Message.objects.filter(pk__in=old)
+    pruned = [tallied.values_list("pk", Value(status), column) for status, column in TALLIES.items()]
+    return rows.union(*pruned, all=True) if old else rows

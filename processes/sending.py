@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from datetime import timedelta
 from uuid import UUID
 
+from django.db.models import QuerySet
 from msgspec import Struct, structs
 
 from messaging import codec
 from messaging.models import Message
 from messaging.refusals import Conflict, Malformed, Refusal
+from messaging.sql import prepared, unindexed
 from processes import graphs, inputs, outcomes, permissions, throwing
 from processes.changes import Changes
 from processes.engine.actors import Actor, Role
@@ -64,9 +66,9 @@ def _send(changes: Changes, actor: Actor, item: NewThrow) -> Message:
     fingerprint = codec.fingerprint(
         item.name, item.data, item.key, item.request_id, item.where, item.all, item.expect, item.ttl
     )
+    changes.flush()  # The earlier throws of the batch.
     if item.idempotency_key:
-        sent = Message.objects.filter(scope=actor.scope, sender=actor.subject, kind=item.kind)
-        if earlier := sent.filter(idempotency_key=item.idempotency_key).first():
+        for earlier in _sent(item.idempotency_key, actor.scope, actor.subject, item.kind):
             if earlier.fingerprint != fingerprint:
                 raise outcomes.key_reused()
             return earlier
@@ -74,10 +76,14 @@ def _send(changes: Changes, actor: Actor, item: NewThrow) -> Message:
     receivers = Receivers([], throwing.openings(message)) if item.starts_only else throwing.receivers(message)
     _require_readable(message, receivers)
     throwing.record(changes, message, receivers)
-    changes.flush()
     if message.refusal:
         raise _refusal(message, receivers)
     return message
+
+
+@prepared
+def _sent(key: str, scope: str, sender: str, kind: str) -> QuerySet[Message]:
+    return Message.objects.filter(unindexed(scope=scope), idempotency_key=key, sender=sender, kind=kind)
 
 
 def _compose(changes: Changes, actor: Actor, item: NewThrow, fingerprint: str) -> Message:

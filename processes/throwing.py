@@ -1,14 +1,16 @@
 """Putting a throw into the ledger, and into the mailboxes of those who wait for it now."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db.models import Q, QuerySet, Subquery
 
 from messaging.codec import Data
+from messaging.ids import new_id
 from messaging.models import Message
+from messaging.sql import prepared, unindexed
 from processes import addresses, advancing, deliveries, graphs, identities
 from processes.changes import Changes
 from processes.engine.actors import Actor
@@ -30,6 +32,43 @@ class Listener(NamedTuple):
     flow_id: UUID
 
 
+class Search(NamedTuple):
+    """What the database needs to find the waits at a throw's address."""
+
+    scope: str
+    kind: str
+    name: str
+    request_id: UUID | None
+    key: str | None
+    where: Q | None
+    signaller: UUID | None  # Its own step has woken its waits.
+
+    @classmethod
+    def of(cls, message: Message) -> "Search":
+        path, where = message.path, None
+        if path:
+            where = backend.data_equals("request__data", path.split("."), message.where[path])
+        signaller = message.source_id if message.kind == Message.Kind.SIGNAL else None
+        return cls(
+            message.scope, message.kind, message.name, message.request_id, message.key, where, signaller
+        )
+
+    def waits(self) -> QuerySet[Wait]:
+        channel = {"listening": True, "scope": self.scope, "kind": self.kind, "name": self.name}
+        if self.request_id:
+            waits = Wait.objects.filter(unindexed(**channel), request=self.request_id)
+        else:
+            waits = Wait.objects.filter(**channel)
+        if self.key is not None:
+            waits = waits.filter(key=self.key)
+        if self.where:
+            waits = waits.filter(self.where)
+        if self.signaller:
+            waits = waits.exclude(request=self.signaller)
+        addressed = self.request_id or self.key is not None or self.where
+        return waits if addressed else waits.filter(keyed=False)
+
+
 class Receivers(NamedTuple):
     waiting: Sequence[Listener]  # The oldest matching wait of each request.
     openings: Sequence[Opening]
@@ -40,13 +79,14 @@ class Receivers(NamedTuple):
 
 
 def compose(actor: Actor, now: datetime, ttl: timedelta | None, **columns: object) -> Message:
-    message = Message(
+    message = Message.of(
+        id=new_id(),
         scope=actor.scope,
         sender=actor.subject,
         sender_roles=sorted(actor.roles),
         correlation_id=actor.correlation_id,
         sent_at=now,
-        **columns,
+        **{"data": {}, "where": {}} | columns,
     )
     message.to_all |= message.kind == Message.Kind.SIGNAL
     message.path = min(message.where, default=None)
@@ -64,13 +104,11 @@ def throw_from_flow(changes: Changes, request: Request, actor: Actor, throw: Thr
     columns = {"kind": throw.kind.value, "name": throw.name, "data": throw.data, "key": throw.key}
     origin = {"source_id": request.id, "heard": throw.heard}
     if throw.local:  # The step has delivered it, and it goes no further.
-        compose(sender, changes.now, timedelta(), request_id=request.id, **columns, **origin).save(
-            force_insert=True
-        )
+        changes.add(compose(sender, changes.now, timedelta(), request_id=request.id, **columns, **origin))
         return
     message = compose(sender, changes.now, throw.ttl, **columns, **origin)
-    record(changes, message, receivers(message))
     changes.flush()
+    record(changes, message, receivers(message))
 
 
 def receivers(message: Message) -> Receivers:
@@ -85,41 +123,35 @@ def receivers(message: Message) -> Receivers:
 
 def _oldest_first(message: Message) -> list[Listener]:
     """A message for one request leaves out that request's later waits, of which there can be thousands."""
-    waits = narrowed(message).order_by("number")
-    if message.to_all:
-        return listeners(message, waits)
-    first = _rows(waits[: 1 if message.request_id else 2])
-    if len(first) > 1:
-        first[1:] = _rows(waits.exclude(request=first[0].request_id))
-    return _fitting(message, first)
+
+    def listeners(limit: int | None = None, but: UUID | None = None) -> list[Listener]:
+        return [*map(Listener._make, _listeners(but, *Search.of(message), limit=limit))]
+
+    found = listeners(None if message.to_all else 1 if message.request_id else 2)
+    if len(found) > 1 and not message.to_all:
+        found[1:] = listeners(but=found[0].request_id)
+    return _fitting(message, found)
+
+
+@prepared
+def _listeners(but: UUID | None, *search: Any, limit: int | None) -> QuerySet[Wait, tuple[Any, ...]]:
+    waits = Search(*search).waits()
+    others = waits.exclude(request=but) if but else waits
+    return others.order_by("number").values_list(*Listener._fields)[:limit]
 
 
 def openings(message: Message) -> list[Opening]:
-    return list(Opening.objects.filter(kind=message.kind, name=message.name))
+    return _openings(message.kind, message.name)
+
+
+@prepared
+def _openings(kind: str, name: str) -> QuerySet[Opening]:
+    return Opening.objects.filter(kind=kind, name=name)
 
 
 def narrowed(message: Message) -> QuerySet[Wait]:
     """The waits at a throw's address."""
-    waits = Wait.objects.listening().filter(scope=message.scope, kind=message.kind, name=message.name)
-    if message.request_id:
-        waits = waits.filter(request=message.request_id)
-    if message.key is not None:
-        waits = waits.filter(key=message.key)
-    if message.path:
-        waits = waits.filter(
-            backend.data_equals("request__data", message.path.split("."), message.where[message.path])
-        )
-    if message.source_id and message.kind == Message.Kind.SIGNAL:
-        waits = waits.exclude(request=message.source_id)  # Its own step has woken them.
-    return waits if message.addressed else waits.filter(keyed=False)
-
-
-def listeners(message: Message, waits: QuerySet[Wait]) -> list[Listener]:
-    return _fitting(message, _rows(waits))
-
-
-def _rows(waits: QuerySet[Wait]) -> list[Listener]:
-    return [*map(Listener._make, waits.values_list(*Listener._fields))]
+    return Search.of(message).waits()
 
 
 def _fitting(message: Message, found: Sequence[Listener]) -> list[Listener]:
@@ -128,7 +160,12 @@ def _fitting(message: Message, found: Sequence[Listener]) -> list[Listener]:
 
 
 def data_of(requests: Iterable[UUID]) -> dict[UUID, Data]:
-    return {pk: request.data for pk, request in Request.objects.only("data").in_bulk(set(requests)).items()}
+    return dict(_data(set(requests)))
+
+
+@prepared
+def _data(requests: Collection[UUID]) -> QuerySet[Request, tuple[UUID, Data]]:
+    return Request.objects.filter(pk__in=requests).values_list("id", "data")
 
 
 def record(changes: Changes, message: Message, to: Receivers) -> None:
@@ -144,16 +181,21 @@ def record(changes: Changes, message: Message, to: Receivers) -> None:
     # A wait that commits at this moment is seen neither here nor by its own search of the ledger.
     message.unmatched = message.refusal != AMBIGUOUS_RECEIVER and (message.to_all or not message.heard)
     changes.leaves_work |= message.unmatched
-    message.save(force_insert=True)
+    changes.add(message)
 
 
 def _would_overtake(message: Message, to: Receivers, now: datetime) -> bool:
     """Kept messages are taken oldest first, so a new one joins them."""
     if message.to_all or not message.kept_until or not to.waiting:
         return False
-    born = Request.objects.filter(pk=to.waiting[0].request_id).values("created_at")
-    older = Message.objects.kept(now).filter(address=message.address, to_all=False)
-    return older.filter(Q(kept_for_anyone=True) | Q(sent_at__gte=Subquery(born))).exists()
+    return bool(_kept_for(to.waiting[0].request_id, message.address, now))
+
+
+@prepared
+def _kept_for(request: UUID, address: str, now: datetime) -> QuerySet[Message, tuple[UUID]]:
+    born = Request.objects.filter(pk=request).values("created_at")
+    older = Message.objects.kept(now).filter(address=address, to_all=False)
+    return older.filter(Q(kept_for_anyone=True) | Q(sent_at__gte=Subquery(born))).values_list("id")[:1]
 
 
 def _deliver(changes: Changes, message: Message, to: Receivers) -> None:

@@ -1,5 +1,10 @@
 """Firing timers. The database is the timer wheel."""
 
+from datetime import datetime
+
+from django.db.models import QuerySet
+
+from messaging.sql import prepared
 from processes.changes import Changes
 from processes.engine.stimuli import Cause
 from processes.models import Wait
@@ -14,9 +19,14 @@ def fire() -> int:
 
 
 def _fire(changes: Changes) -> int:
-    due = Wait.objects.timers().due(changes.now).unlocked()[:BATCH]
-    timers = list(due.values_list("id", "request", "scope", "number", "name"))
-    for _, request, scope, number, name in timers:
-        changes.post(request, scope, Cause.TIMER, wait=number, name=name)
-    Wait.objects.filter(pk__in=[timer[0] for timer in timers]).update(due_at=None)
+    timers = _due(changes.now)
+    for timer in timers:
+        changes.post(timer.request_id, timer.scope, Cause.TIMER, wait=timer.number, name=timer.name)
+        timer.due_at = None
+        changes.update(timer, "due_at")
     return len(timers)
+
+
+@prepared
+def _due(now: datetime) -> QuerySet[Wait]:
+    return Wait.objects.timers().due(now).unlocked().only("request", "scope", "number", "name")[:BATCH]

@@ -11,6 +11,10 @@ from messaging.rows import Row
 Select = tuple[str, Callable[[Any], list[Sequence[Any]]]]  # A statement, and what makes rows of its answer.
 
 
+class Each(list[Any]):
+    """As one argument of a query, it has the query run for each member, and gives all the rows in turn."""
+
+
 class Writes(NamedTuple):
     """They are written in this order, so a new row may take a unique key that an old one gives up."""
 

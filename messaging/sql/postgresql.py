@@ -13,31 +13,42 @@ from django.db import connection, models
 
 from messaging import codec
 from messaging.rows import Row
-from messaging.sql.dialects import Select, Writes
+from messaging.sql.dialects import Each, Select, Writes
 from messaging.sql.wire import COMMIT, Statement, array, encode, kind_of, literal, run, run_all
 
 Columns = dict[str, Any]
 
+# A claim must walk its index in order. Planned for a short queue, it might sort the whole of a long one.
+IN_ORDER: Statement = ("SET LOCAL enable_bitmapscan = off", ())
+
+_ARRAY = r"(\$\d+::\w+\[\])"
 _FEW = 2  # Up to this many rows, a plain statement for each costs less than reading them from JSON.
 _TYPES = {UUID: "uuid", str: "text", int: "bigint", datetime: "timestamptz"}
 
 
 def placeholder(number: int, example: object) -> str:
+    if isinstance(example, Each):
+        return f"EACH({placeholder(number, list(example))})"
     if isinstance(example, list):
         return f"{placeholder(number, example[0])}[]"
     return next(f"${number}::{name}" for kind, name in _TYPES.items() if isinstance(example, kind))
 
 
 def compile_select(sql: str, columns: Sequence[models.Expression]) -> Select:
-    sql = re.sub(r"IN \((\$\d+::\w+\[\])\)", r"= ANY(\1)", sql)
+    source = "({})".format(re.sub(rf"IN \({_ARRAY}\)", r"= ANY(\1)", sql))
+    if each := re.search(rf"EACH\({_ARRAY}\)", source):
+        source = f"unnest({each[1]}) member, LATERAL {source.replace(each[0], 'member')}"
     names = ", ".join(f"c{number}" for number in range(len(columns)))
     rows = list[tuple[*(kind_of(column.output_field) for column in columns)]]  # type: ignore[misc]
-    statement = f"SELECT to_json(ARRAY(SELECT json_build_array({names}) FROM ({sql}) found({names})))"
+    statement = f"SELECT to_json(ARRAY(SELECT json_build_array({names}) FROM {source} found({names})))"
     return statement, codec.decoder(rows)
 
 
 def select(calls: Sequence[tuple[str, Sequence[object]]]) -> Sequence[bytes]:
-    return run_all([(sql, [*map(literal, values)]) for sql, values in calls])
+    statements = [(sql, [*map(literal, values)]) for sql, values in calls]
+    if any("SKIP LOCKED" in sql for sql, _ in calls):
+        return run_all([IN_ORDER, *statements])[1:]
+    return run_all(statements)
 
 
 def write(writes: Writes, *, commit: bool = False) -> None:

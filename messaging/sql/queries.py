@@ -23,7 +23,7 @@ from django.db.models import Expression, Field, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import Exact
 
-from messaging.sql.dialects import Dialect
+from messaging.sql.dialects import Dialect, Each
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -31,7 +31,7 @@ S = TypeVar("S")
 
 dialect = cast(Dialect, import_module(f"messaging.sql.{connection.vendor}"))
 
-_SINGLE = (str, UUID, int, datetime)
+_AS_THEY_ARE = (str, UUID, int, datetime, Each)
 
 
 class _StandIn(Expression):
@@ -60,6 +60,8 @@ class prepared(Generic[P, R]):
         self._statements: dict[Hashable, _Statement | None] = {}
 
     def __call__(self, *args: P.args, **constants: P.kwargs) -> list[R]:
+        if any(isinstance(argument, Q) for argument in args):  # It is another one each time.
+            return list(self._build(*args, **constants))
         return _answers(self.question(*args, **constants))[0]
 
     def question(self, *args: P.args, **constants: P.kwargs) -> Question[R]:
@@ -91,7 +93,7 @@ def _answers(*questions: Question[Any]) -> list[list[Any]]:
 
 def _value(argument: Any) -> object:
     """A collection of one goes as its member, for which a statement is cheaper."""
-    if argument is None or isinstance(argument, _SINGLE):
+    if argument is None or isinstance(argument, _AS_THEY_ARE):
         return argument
     members = list(cast(Collection[object], argument))
     return members[0] if len(members) == 1 else members
@@ -103,7 +105,7 @@ def _varies(value: object) -> bool:
 
 def _shape(value: object) -> object:
     if isinstance(value, list):
-        return list, *map(type, value[:1])
+        return type(value), *map(type, value[:1])
     return value if isinstance(value, bool) else type(value)
 
 
@@ -116,8 +118,9 @@ def _compile(rows: QuerySet[Any, Any], examples: Sequence[object]) -> _Statement
         def spell(part: object) -> str:
             if not isinstance(part, _StandIn):  # Written in, so that the planner can match partial indexes.
                 return str(connection.schema_editor().quote_value(part))
-            positions.append(part.position)
-            return dialect.placeholder(len(positions), examples[part.position])
+            if part.position not in positions:
+                positions.append(part.position)
+            return dialect.placeholder(positions.index(part.position) + 1, examples[part.position])
 
         columns = [column for column, _, _ in compiler.select]
         sql, read = dialect.compile_select(template % tuple(map(spell, parts)), columns)

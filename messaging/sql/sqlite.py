@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cache
+from itertools import product
 from operator import attrgetter
 from typing import Any
 from uuid import UUID
@@ -11,13 +12,13 @@ from django.db import connection, models
 
 from messaging import codec
 from messaging.rows import Row
-from messaging.sql.dialects import Select, Writes
+from messaging.sql.dialects import Each, Select, Writes
 
 Convert = Callable[[Any], Any]
 
 
 def placeholder(number: int, example: object) -> str:
-    return f"SELECT value FROM json_each(?{number})" if isinstance(example, list) else f"?{number}"
+    return f"SELECT value FROM json_each(?{number})" if type(example) is list else f"?{number}"
 
 
 def compile_select(sql: str, columns: Sequence[models.Expression]) -> Select:
@@ -26,8 +27,12 @@ def compile_select(sql: str, columns: Sequence[models.Expression]) -> Select:
 
 
 def select(calls: Sequence[tuple[str, Sequence[object]]]) -> Sequence[Any]:
+    def rows(sql: str, values: Sequence[object]) -> list[Any]:
+        runs = product(*(map(_stored, each if isinstance(each, Each) else [each]) for each in values))
+        return [row for run in runs for row in cursor.execute(sql, run).fetchall()]
+
     with connection.cursor() as cursor:
-        return [cursor.execute(sql, list(map(_stored, values))).fetchall() for sql, values in calls]
+        return [rows(*call) for call in calls]
 
 
 def write(writes: Writes, *, commit: bool = False) -> None:

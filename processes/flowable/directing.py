@@ -83,7 +83,7 @@ def _hear(changes: Changes, case: Case, wait: Wait, message: Message) -> Deliver
     if violations := case.version.graph.violations(message.name, message.data):
         raise outcomes.misfit(message.name, violations)
     message.heard = True
-    message.save(force_insert=True)
+    changes.add(message)
     case.receive(execution := deliveries.post(changes, message, wait.request_id, wait.number))
     before = {each.number for each in case.known_waits} - {wait.number}
     if settings.WORKER_ENABLED and case.active_execution is execution:

@@ -10,6 +10,7 @@ from django_fsm import FSMModelMixin, transition
 
 from messaging.fields import StatusField
 from messaging.ids import new_id
+from messaging.rows import Row
 
 
 class FlowStatus(models.TextChoices):
@@ -66,7 +67,7 @@ class Flow(FSMModelMixin, models.Model):
         pass
 
 
-class Opening(models.Model):
+class Opening(Row):
     """A start event of a published flow that listens for a message or a signal."""
 
     flow = models.ForeignKey(Flow, models.CASCADE, related_name="openings")

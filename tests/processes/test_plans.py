@@ -1,12 +1,14 @@
 """Hot statements are planned once, perhaps for empty tables. They must not scan those when they are full."""
 
+from datetime import timedelta
+
 import pytest
 from django.db import connection
 
 from processes import api, jobs, work
 from processes.engine.actors import Actor, Role
 from tests.costs import entries_read
-from tests.flows import CLAIM, OWNER, publish
+from tests.flows import CLAIM, OWNER, SENDER, position, publish, publish_position
 
 pytestmark = [pytest.mark.postgres, pytest.mark.django_db]
 WORKER = Actor("robot", roles=[Role.WORK])
@@ -39,7 +41,16 @@ def live(name):
         cursor.execute("SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED")
 
 
-@pytest.mark.parametrize("rows", [None, 0, 3], ids=["never analysed", "empty", "tiny"])
+def overread(act):
+    before = entries_read()
+    act()
+    return {name: n for name, total in entries_read().items() if (n := total - before[name]) > 100}
+
+
+small_tables = pytest.mark.parametrize("rows", [None, 0, 3], ids=["never analysed", "empty", "tiny"])
+
+
+@small_tables
 def test_what_a_request_reads_does_not_grow_with_the_others(rows):
     publish(CLAIM)
     publish(JOB, "job.bpmn")
@@ -51,7 +62,41 @@ def test_what_a_request_reads_does_not_grow_with_the_others(rows):
     api.submit_all(OWNER, [api.NewEvent(pk, "Divide", "same", 0, {"by": 1}) for pk in crowd], apply=True)
     live("second")
 
-    before = entries_read()
-    live("third")
+    assert overread(lambda: live("third")) == {}
 
-    assert {name: n for name, total in entries_read().items() if (n := total - before[name]) > 100} == {}
+
+def throw(name):
+    """To a request that waits, by its key and by its id, and to one that comes late."""
+
+    def send(**address):
+        return api.send_message(SENDER, "Release", idempotency_key=f"{name}-{len(sent)}", **address)
+
+    sent = []
+    waiting = [position(f"{name}-{n}").request for n in range(2)]
+    api.drain()
+    for address in ({"key": f"{name}-0"}, {"request_id": waiting[1].id}, {"key": name, "ttl": timedelta(1)}):
+        sent.append(send(**address))
+    position(name)
+    api.drain()
+    assert [api.receipt(SENDER, each.message.id).delivered for each in sent] == [1, 1, 1]
+
+
+def crowd_the_ledger(name, count):
+    for n in range(count):
+        position(f"{name}-waiting-{n}")
+        api.send_message(SENDER, "Release", key=f"{name}-kept-{n % 2}", idempotency_key=f"{name}-{n}")
+    api.drain()
+
+
+@small_tables
+def test_what_a_throw_reads_does_not_grow_with_the_waits_or_the_ledger(rows):
+    publish_position("message")
+    crowd_the_ledger("early", rows or 0)
+    with connection.cursor() as cursor:
+        cursor.execute("DISCARD PLANS" if rows is None else "ANALYZE")
+    throw("first")
+    crowd_the_ledger("crowd", 200)
+    throw("second")
+
+    # Those two hold the marks that were taken off, for as long as the test's transaction lasts.
+    assert overread(lambda: throw("third")).keys() <= {"message_unmatched", "wait_unmatched"}

@@ -6,6 +6,7 @@ from typing import cast
 from uuid import UUID
 
 from messaging import codec
+from messaging.sql.postgresql import IN_ORDER
 from messaging.sql.wire import array, columns, literal, run
 from processes.models import Execution, Request, Wait
 from processes.models.executions import UNFINISHED
@@ -38,9 +39,6 @@ def _reading(ids: str, each_id: str, each_key: str) -> tuple[str, str]:
 
 _READ_ONE = _reading("$1::uuid", "(SELECT $1::uuid)", "(SELECT $4::uuid, $5::text)")
 _READ_MANY = _reading("ANY($1::uuid[])", "unnest($1::uuid[])", "unnest($4::uuid[], $5::text[])")
-
-# A claim must walk its index in order. Planned for a short queue, it might sort the whole of a long one.
-_IN_ORDER = ("SET LOCAL enable_bitmapscan = off", ())
 
 # OFFSET 0 keeps the order in the subquery, so that no more requests are locked than are returned.
 _CLAIM = f"""
@@ -90,12 +88,12 @@ def read(wanted: Wanted, *, lock: bool) -> Rows:
 
 
 def claim(limit: int) -> list[UUID]:
-    return cast(list[UUID], _ids(run(_IN_ORDER, (_CLAIM, [b"%d" % limit]))))
+    return cast(list[UUID], _ids(run(IN_ORDER, (_CLAIM, [b"%d" % limit]))))
 
 
 def claim_jobs(scope: str, topic: str, now: datetime, limit: int) -> list[Wait]:
     values = [scope.encode(), topic.encode(), now.isoformat().encode(), b"%d" % limit]
-    return [*map(Wait.wrap, _waits(run(_IN_ORDER, (_CLAIM_JOBS, values))))]
+    return [*map(Wait.wrap, _waits(run(IN_ORDER, (_CLAIM_JOBS, values))))]
 
 
 def lock_jobs(scope: str, ids: Collection[UUID]) -> list[Wait]:
