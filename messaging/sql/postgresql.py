@@ -39,7 +39,7 @@ def compile_select(sql: str, columns: Sequence[models.Expression]) -> Select:
     if each := re.search(rf"EACH\({_ARRAY}\)", source):
         source = f"unnest({each[1]}) member, LATERAL {source.replace(each[0], 'member')}"
     names = ", ".join(f"c{number}" for number in range(len(columns)))
-    rows = list[tuple[*(kind_of(column.output_field) for column in columns)]]  # type: ignore[misc]
+    rows = list[tuple[*(kind_of(column.output_field) for column in columns)]]  # type: ignore[misc,valid-type]
     statement = f"SELECT to_json(ARRAY(SELECT json_build_array({names}) FROM {source} found({names})))"
     return statement, codec.decoder(rows)
 
