@@ -3,24 +3,31 @@
 The caller holds the lock on the calls' integration. So putting a call on hold and waking it cannot cross.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from messaging import batches, sql
 from messaging.models import OutboxMessage
 from messaging.models.outbox import fronts
-from messaging.storage import backend
 
 
 def hold(calls: Sequence[OutboxMessage]) -> None:
     """Take calls out of the claiming query's sight until `wake` finds them at the front of a lane."""
-    if calls:
-        OutboxMessage.objects.filter(pk__in=[call.pk for call in calls]).update(due_at=None)
+    batches.change(calls, due_at=None)
 
 
 def wake(settled: Sequence[OutboxMessage]) -> None:
     """Make the calls due that were next in line behind these."""
-    backend.wake_fronts(settled, timezone.now())
+    batches.change(_held(fronts(settled)), due_at=timezone.now())
+
+
+@sql.prepared
+def _held(ids: Collection[UUID]) -> QuerySet[OutboxMessage]:
+    pending = OutboxMessage.objects.filter(sql.unindexed(status=OutboxMessage.Status.PENDING), pk__in=ids)
+    return pending.filter(due_at=None).only("pk").select_for_update(no_key=True).order_by("pk")
 
 
 def supersede(calls: Sequence[OutboxMessage]) -> list[OutboxMessage]:
@@ -32,5 +39,5 @@ def supersede(calls: Sequence[OutboxMessage]) -> list[OutboxMessage]:
     outdated = list(in_front.outdated().select_for_update(no_key=True).order_by("pk"))
     for call in outdated:
         call.supersede()
-    backend.save(outdated)
+    batches.save(outdated)
     return outdated

@@ -1,20 +1,18 @@
 """What the layer above does with the outbox. Everything here runs inside the caller's transaction."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from messaging import codec, lifecycles
+from messaging import batches, codec, lifecycles, sql
 from messaging.models import Integration, OutboxMessage
 from messaging.models.outbox import DEDUPE_LANE, fronts
-from messaging.probes import Survey
-from messaging.storage import backend
 
 # A key must fit into an index entry. A longer one is stored as its start and its hash.
 _LONGEST_DEDUPE_KEY = 255
-_WITH_URL = Survey(Integration.objects.exclude(url=""), "name")
 
 
 def enqueue(messages: Sequence[OutboxMessage]) -> None:
@@ -22,7 +20,8 @@ def enqueue(messages: Sequence[OutboxMessage]) -> None:
     now = timezone.now()
     for message in messages:
         message.due_at, message.dedupe_key = now, _stored_key(message.dedupe_key)
-    backend.add(messages)
+    if messages:
+        sql.write(sql.Writes(inserts={OutboxMessage: messages}))
 
 
 def _stored_key(key: str | None) -> str | None:
@@ -33,7 +32,12 @@ def _stored_key(key: str | None) -> str | None:
 
 def unregistered(names: Iterable[str]) -> set[str]:
     others = set(names) - set(settings.WAYPOST_INTEGRATIONS)
-    return others and others.difference(name for (name,) in _WITH_URL())
+    return others.difference(name for (name,) in _with_url(others))
+
+
+@sql.prepared
+def _with_url(names: Collection[str]) -> QuerySet[Integration, tuple[str]]:
+    return Integration.objects.filter(pk__in=names).exclude(url="").values_list("pk")
 
 
 def retry(*calls: OutboxMessage) -> None:
@@ -41,7 +45,7 @@ def retry(*calls: OutboxMessage) -> None:
     for call in calls:
         lifecycles.require(call, OutboxMessage.retry)
         call.retry()
-    backend.save(calls)
+    batches.save(calls)
 
 
 def has_newer_content(call: OutboxMessage) -> bool:
@@ -72,7 +76,7 @@ def _save(call: OutboxMessage) -> None:
     # A settled call is left due as a mark, from which a relay wakes the calls behind it. Waking them here
     # could miss one that a relay is putting on hold at this moment.
     call.due_at = timezone.now()
-    backend.save([call])
+    batches.save([call])
 
 
 @dataclass(frozen=True)

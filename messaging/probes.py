@@ -1,53 +1,32 @@
-"""Questions that workers ask over and over.
-
-Each is compiled once: that takes the ORM many times longer than the database takes to answer.
-"""
+"""Questions that idle workers ask over and over."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
+from django.db import connection
 from django.db.models import QuerySet
 
-from messaging.storage import backend
-from messaging.storage.interface import Select
+from messaging.sql.dialects import Select
+from messaging.sql.queries import dialect
 
 
 class Probe:
-    """The first value of each queryset, with one query."""
+    """The first value of each queryset, with one prepared statement."""
 
     def __init__(self, *querysets: QuerySet[Any]) -> None:
         self._querysets = querysets
 
-    def __call__(self) -> Sequence[object]:
-        return self._select()[0]
+    def __call__(self) -> Sequence[Any]:
+        statement, read = self._select
+        [answer] = dialect.select([(statement, ())])
+        return read(answer)[0]
 
     @cached_property
     def _select(self) -> Select:
-        parts = [rows[:1].query.sql_with_params() for rows in self._querysets]
-        columns = ", ".join(f"({sql})" for sql, _ in parts)
-        return backend.prepare(f"SELECT {columns}", [value for _, own in parts for value in own], len(parts))
-
-
-class Survey:
-    """These fields of all the rows of a queryset."""
-
-    def __init__(self, rows: QuerySet[Any], *fields: str) -> None:
-        self._rows, self._fields = rows, fields
-
-    def __call__(self) -> Sequence[Sequence[Any]]:
-        return self._select()
-
-    @cached_property
-    def _select(self) -> Select:
-        sql, values = self._rows.values_list(*self._fields).query.sql_with_params()
-        return backend.prepare(sql, values, len(self._fields))
-
-
-def moment(value: object) -> datetime | None:
-    """A time, from the form in which either database answers these questions."""
-    if value is None:
-        return None
-    found = datetime.fromisoformat(str(value))
-    return found if found.tzinfo else found.replace(tzinfo=UTC)
+        compilers = [rows[:1].query.get_compiler(rows.db) for rows in self._querysets]
+        # With their values written in, so that the planner can match partial indexes.
+        quote = connection.schema_editor().quote_value
+        parts = [text % tuple(map(quote, values)) for text, values in (each.as_sql() for each in compilers)]
+        columns = [each.select[0][0] for each in compilers]
+        return dialect.compile_select("SELECT " + ", ".join(f"({part})" for part in parts), columns)

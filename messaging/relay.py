@@ -8,36 +8,21 @@ from collections import defaultdict
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from time import monotonic
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
-from messaging import claims, reports
+from messaging import claims, reports, sql
 from messaging.integrations import python
 from messaging.integrations.answers import Compiler
 from messaging.models import Integration, OutboxMessage
 from messaging.models.outbox import OutboxQuerySet
-from messaging.probes import Survey, moment
 from messaging.senders import Senders
-from messaging.storage import backend
 
 # Work that is due but was not done is locked by someone else. This keeps a caller from spinning on it.
 _PAUSE = timedelta(milliseconds=10)
-
-
-def _earliest(calls: OutboxQuerySet) -> Subquery:
-    return Subquery(calls.filter(integration=OuterRef("name")).order_by("due_at").values("due_at")[:1])
-
-
-_INTEGRATIONS = Survey(
-    Integration.objects.annotate(
-        call_due=_earliest(OutboxMessage.objects.free()),
-        lease_ends=_earliest(OutboxMessage.objects.leased()),
-    ),
-    *("name", "concurrency", "paused", "call_due", "lease_ends"),
-)
 
 
 class _Agenda(NamedTuple):
@@ -107,8 +92,8 @@ class Relay:
 
     def _agendas(self) -> list[_Agenda]:
         agendas = [
-            _Agenda(name, moment(due) if due and self._room(name, limit, paused) else None, moment(ends))
-            for name, limit, paused, due, ends in _INTEGRATIONS()
+            _Agenda(name, due if self._room(name, limit, paused) else None, ends)
+            for name, limit, paused, due, ends in _integrations()
             if due or ends or name in self._unrecorded
         ]
         # The calls of a deleted integration stay SENDING until it is added again.
@@ -124,8 +109,9 @@ class Relay:
         if not (finished or _has_come(agenda.call_due) or _has_come(agenda.lease_ends)):
             return 0
         with transaction.atomic():
-            if not (integration := backend.lock_integration(agenda.name)):
+            if not (locked := _lock(agenda.name)):
                 return 0
+            [integration] = locked
             reports.record(integration, finished)
             abandoned = reports.abandoned(integration) if _has_come(agenda.lease_ends) else []
             reports.record(integration, abandoned)
@@ -135,6 +121,21 @@ class Relay:
         self._unrecorded.pop(agenda.name, None)
         self._senders.start(integration, [call for call in claimed if call.holder], leased_at)
         return len(finished) + len(abandoned) + len(claimed)
+
+
+@sql.prepared
+def _integrations() -> QuerySet[Integration, tuple[Any, ...]]:
+    times = map(_earliest, (OutboxMessage.objects.free(), OutboxMessage.objects.leased()))
+    return Integration.objects.values_list("name", "concurrency", "paused", *times)
+
+
+def _earliest(calls: OutboxQuerySet) -> Subquery:
+    return Subquery(calls.filter(integration=OuterRef("name")).order_by("due_at").values("due_at")[:1])
+
+
+@sql.prepared
+def _lock(name: str) -> QuerySet[Integration]:
+    return Integration.objects.filter(pk=name).select_for_update(no_key=True, skip_locked=True)
 
 
 def _has_come(at: datetime | None) -> bool:

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from messaging import codec, lanes
+from messaging import batches, codec, lanes
 from messaging.backoff import backoff
 from messaging.integrations.interface import (
     Delivered,
@@ -21,7 +21,6 @@ from messaging.integrations.interface import (
     Unreadable,
 )
 from messaging.models import Attempt, Integration, LastDelivery, OutboxMessage
-from messaging.storage import backend
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +49,7 @@ def record(integration: Integration, reports: Sequence[Report]) -> None:
     """Apply the reports whose lease still stands. The others are kept as evidence only."""
     if not reports:
         return
-    calls = {call.id: call for call in backend.lock([report.call_id for report in reports])}
+    calls = {call.id: call for call in batches.lock([report.call_id for report in reports])}
     applied, attempts = [], []
     for report in reports:
         if call := calls.get(report.call_id):
@@ -62,7 +61,7 @@ def record(integration: Integration, reports: Sequence[Report]) -> None:
                 _log(call, report.outcome)
 
     changed = [call for call, _ in applied]
-    backend.save(changed, attempts)
+    batches.save(changed, attempts)
     _remember([(call, outcome) for call, outcome in applied if call.dedupe_key])
     dead = [call for call in changed if call.status == OutboxMessage.Status.DEAD_LETTER]
     lanes.wake([call for call in changed if call.settled] + lanes.supersede(dead))

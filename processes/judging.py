@@ -1,12 +1,14 @@
 """Judging what the relay recorded: what the fate of a call means for its request."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
+from django.db.models import QuerySet
+
+from messaging import batches, sql
 from messaging.models import Message, OutboxMessage
-from messaging.models.outbox import OutboxQuerySet
 from processes import applying, cases, isolation
 from processes.cases import Case
 from processes.changes import Changes
@@ -43,7 +45,7 @@ class _News(NamedTuple):
 
 def judge() -> int:
     """Judge one batch of calls whose status has changed."""
-    found = [*map(_News._make, _unreported().values_list(*_News._fields)[:BATCH])]
+    found = [*map(_News._make, _oldest_news())]
     try:
         return transact(partial(_judge, found, _resume)) if found else 0
     except Exception as error:
@@ -55,16 +57,23 @@ def judge() -> int:
     )
 
 
-def _unreported() -> OutboxQuerySet:
-    return OutboxMessage.objects.filter(unreported=True).order_by("id")
+@sql.prepared
+def _oldest_news() -> QuerySet[OutboxMessage, tuple[Any, ...]]:
+    return OutboxMessage.objects.filter(unreported=True).order_by("id").values_list(*_News._fields)[:BATCH]
+
+
+@sql.prepared
+def _still_unreported(ids: Collection[UUID]) -> QuerySet[OutboxMessage]:
+    calls = OutboxMessage.objects.filter(sql.unindexed(unreported=True), pk__in=ids)
+    return calls.order_by("id").defer("body").unlocked()
 
 
 def _judge(found: Sequence[_News], answered: Sequel, changes: Changes) -> int:
     # Requests are locked before their calls, here as in repairs.
     concerned = {each.request_id for each in found if each.action or each.wait is not None}
     locked = cases.read(concerned, lock=True) if concerned else {}
-    calls = list(_unreported().filter(pk__in=[each.id for each in found]).defer("body").unlocked())
-    OutboxMessage.objects.filter(pk__in=[call.pk for call in calls]).update(unreported=False)
+    calls = _still_unreported([each.id for each in found])
+    batches.change(calls, unreported=False)
     for call in calls:
         if call.action:
             _judge_action(changes, locked[call.request_id], call, answered)
@@ -107,8 +116,13 @@ def _judge_action(changes: Changes, case: Case, call: OutboxMessage, answered: S
 
 
 def _resume(changes: Changes, case: Case, execution: Execution) -> None:
-    message = Message.objects.get(pk=execution.message_id) if execution.message_id else None
+    [message] = _message(execution.message_id) if execution.message_id else [None]
     applying.apply(changes, case, execution, message)
+
+
+@sql.prepared
+def _message(message_id: UUID) -> QuerySet[Message]:
+    return Message.objects.filter(pk=message_id)
 
 
 def _halt(changes: Changes, case: Case, execution: Execution) -> None:

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from messaging import lifecycles, storage
+from messaging import batches, lifecycles
 from messaging.integrations import python
 from messaging.models import Integration, LastDelivery, OutboxMessage
 from processes import work
@@ -30,7 +30,7 @@ def distrust_calls(actor: Actor, *, even_idempotent: bool = False) -> int:
     doubtful = [call for call in sendable.select_for_update(no_key=True) if call.pk not in repeatable]
     for call in doubtful:
         call.distrust(_DOUBT)
-    storage.backend.save(doubtful)
+    batches.save(doubtful)
 
     changes = Changes()
     changes.audit(None, AuditEntry.Type.DATABASE_RESTORED, actor, {})

@@ -9,6 +9,7 @@ from django.utils.dateparse import parse_duration
 
 from messaging.integrations import templates
 from messaging.integrations.interface import Connector
+from messaging.rows import Row
 
 LONGEST_TIMEOUT = timedelta(hours=1)
 LONGEST_DELAY = timedelta(days=30)
@@ -38,7 +39,7 @@ def _delays(text: str) -> list[timedelta]:
     return [_duration(delay.strip(), LONGEST_DELAY) for delay in text.split(",")] if text else []
 
 
-class Integration(models.Model):
+class Integration(Row):
     """An HTTP integration, or the row by which a Python one (which has no URL) is paused and listed."""
 
     METHODS = ["POST", "PUT", "PATCH", "DELETE", "GET"]

@@ -1,17 +1,18 @@
 """The outbox: calls that must leave the system, and the evidence of each try."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from typing import Self
 from uuid import UUID
 
 from django.db import models
-from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Now
 from django.utils import timezone
 from django_fsm import FSMModelMixin, transition
 
+from messaging import sql
 from messaging.codec import Json, fingerprint
 from messaging.fields import ExactJSONField, StatusField
 from messaging.ids import new_id
@@ -42,7 +43,7 @@ FIRST_TURN = datetime(1970, 1, 1, tzinfo=UTC)
 REQUEST_LANE = ("request_id", "integration")
 DEDUPE_LANE = ("scope", "integration", "dedupe_key")
 
-FRONTS = {"request_front": REQUEST_LANE, "dedupe_front": DEDUPE_LANE}
+_FRONTS = {"request_front": REQUEST_LANE, "dedupe_front": DEDUPE_LANE}
 _IN_LANE = Q(turn__isnull=False)
 _FREE = Q(holder__isnull=True, due_at__isnull=False)
 _LEASED = Q(holder__isnull=False)
@@ -72,14 +73,18 @@ class OutboxQuerySet(LeasedQuerySet["OutboxMessage"]):
 @cache  # Building the subqueries takes longer than running them.
 def with_fronts() -> OutboxQuerySet:
     """All calls, each with the id of the call whose turn it is in each of its two lanes. Filter it first."""
-    firsts = {name: Subquery(_lane(lane).values("pk")[:1]) for name, lane in FRONTS.items()}
+    firsts = {name: Subquery(_lane(lane).values("pk")[:1]) for name, lane in _FRONTS.items()}
     return OutboxMessage.objects.annotate(**firsts)
 
 
 def fronts(calls: Sequence["OutboxMessage"]) -> set[UUID]:
     """The calls whose turn it is in the lanes of these."""
-    rows = with_fronts().filter(pk__in=[call.pk for call in calls])
-    return {front for pair in rows.values_list(*FRONTS) for front in pair if front}
+    return {front for pair in _fronts([call.pk for call in calls]) for front in pair if front}
+
+
+@sql.prepared
+def _fronts(ids: Collection[UUID]) -> QuerySet["OutboxMessage", tuple[UUID | None, ...]]:
+    return with_fronts().filter(pk__in=ids).values_list(*_FRONTS)
 
 
 def _lane(fields: Sequence[str]) -> OutboxQuerySet:
@@ -164,6 +169,11 @@ class OutboxMessage(FSMModelMixin, Leased, Row):
 
     def __str__(self) -> str:
         return f"Call {self.id} to {self.integration}"
+
+    @classmethod
+    @cache
+    def insertable(cls) -> tuple[str, ...]:
+        return tuple(column for column in super().insertable() if column != "turn")
 
     @property
     def settled(self) -> bool:

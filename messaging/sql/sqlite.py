@@ -1,7 +1,7 @@
 """SQLite."""
 
 from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import product
 from operator import attrgetter
@@ -9,6 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import connection, models
+from django.utils.duration import duration_microseconds
 
 from messaging import codec
 from messaging.rows import Row
@@ -83,6 +84,8 @@ def _conversions(field: object) -> tuple[Convert | None, Convert | None]:
             return lambda value: datetime.fromisoformat(str(value)).replace(tzinfo=UTC), _stored
         case models.JSONField():
             return codec.decode, lambda value: codec.canonical(value).decode()
+        case models.DurationField():
+            return lambda value: timedelta(microseconds=value), duration_microseconds
         case models.BooleanField():
             return bool, None
     return None, None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from uuid import UUID
 
-from messaging import codec, lifecycles, outbox, storage
+from messaging import batches, codec, lifecycles, outbox
 from messaging.models import OutboxMessage
 from messaging.refusals import NotFound, Refusal
 from processes import cases, outcomes, permissions
@@ -23,7 +23,7 @@ def retry_calls(actor: Actor, ids: Sequence[UUID], reason: str) -> list[OutboxMe
             OutboxMessage.objects.filter(scope=actor.scope, pk__in=ids).values_list("pk", "request_id")
         )
         locked = cases.read(set(requests.values()), lock=True)
-        calls = {call.id: call for call in storage.backend.lock(list(requests))}
+        calls = {call.id: call for call in batches.lock(requests)}
         results = outcomes.each(lambda pk: _dead_letter(calls.get(pk)), ids)
         dead = dict.fromkeys(outcomes.good(results))
         actions = {call: call.execution_id for call in dead if call.action and call.execution_id}

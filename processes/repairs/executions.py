@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from messaging import codec, lifecycles, outbox, storage
+from messaging import batches, codec, lifecycles, outbox
 from messaging.models import OutboxMessage
 from messaging.refusals import Conflict, NotFound, Refusal
 from processes import accepting, advancing, applying, cancelling, cases, jobs, outcomes
@@ -33,7 +33,7 @@ class Locked:
             if each.id in self.executions
         }
         called = [each.call_id for each in self.executions.values() if each.call_id]
-        self.calls = {call.id: call for call in storage.backend.lock(called)}
+        self.calls = {call.id: call for call in batches.lock(called)}
 
     def get(self, execution_id: UUID) -> tuple[Case, Execution]:
         if execution := self.executions.get(execution_id):

@@ -2,10 +2,9 @@ import pytest
 from django.db import transaction
 from django_fsm import TransitionNotAllowed
 
-from messaging import lifecycles, outbox
+from messaging import batches, lifecycles, outbox
 from messaging.models import OutboxMessage
 from messaging.refusals import Conflict
-from messaging.storage import backend
 from tests.messaging.calls import draft, enqueue, repair, statuses
 
 
@@ -29,7 +28,7 @@ def discard_all():
     calls = list(OutboxMessage.objects.select_for_update().order_by("id"))
     for call in calls:
         call.discard()
-    backend.save(calls)
+    batches.save(calls)
 
 
 def test_a_batch_moves_together(db):

@@ -3,9 +3,8 @@ from datetime import timedelta
 import pytest
 from django.db import OperationalError
 
-from messaging import outbox
+from messaging import lanes, outbox
 from messaging.models import Integration, OutboxMessage
-from messaging.storage import backend
 from tests.messaging.calls import draft, enqueue, repair, statuses, stored
 from tests.receivers import Reply
 
@@ -24,6 +23,7 @@ def test_a_call_is_delivered_and_its_reply_left_for_the_layer_above(relay, recei
     )
     [attempt] = call.attempts.all()
     assert (attempt.number, attempt.status_code, attempt.answer) == (1, 201, '{"booking":7}')
+    assert timedelta() < attempt.duration < timedelta(seconds=15)
     assert receiver.bodies == [{"total": 3}]
 
 
@@ -150,7 +150,7 @@ def test_a_report_outlasts_a_database_that_is_away(relay, receiver, monkeypatch)
     relay.pump()
     assert relay.finished.acquire(timeout=10)
     with monkeypatch.context() as patch:
-        patch.setattr(backend, "wake_fronts", away)  # After the report has been written.
+        patch.setattr(lanes, "wake", away)  # After the report has been written.
         with pytest.raises(OperationalError):
             relay.pump()
     assert statuses(call) == ["SENDING"]
