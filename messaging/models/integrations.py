@@ -21,7 +21,9 @@ def _duration(text: str, longest: timedelta) -> timedelta:
     except OverflowError:
         duration = timedelta.max
     if duration is None or duration <= timedelta():
-        raise ValidationError(f"`{text}` is not a positive ISO 8601 duration, such as PT30S.")
+        raise ValidationError(
+            f"`{text}` is not a positive ISO 8601 duration in days, hours, minutes or seconds, like PT30S."
+        )
     if duration > longest:
         raise ValidationError(f"`{text}` is longer than the limit of {longest}.")
     return duration
