@@ -46,7 +46,8 @@ def test_recording_one_batch_and_claiming_the_next_is_one_transaction(cost, rela
         assert relay.pump() == 2 * size
 
     receiver.register()
-    look, lock, record, claim, commit = [1], [2], [1, 1, 1], [2, 1], [1]
+    # The lock comes with BEGIN, and each claim with a setting for its plan.
+    look, lock, record, claim, commit = [1], [3], [1, 2, 1], [2, 1], [1]
     assert cost(finish_one_batch_and_add_another, pump) == look + lock + record + claim + commit
 
 
