@@ -1,19 +1,12 @@
 """How each kind of database is connected to. The settings import this, so it uses no models."""
 
-import select
 import sqlite3
-import threading
-import weakref
-from functools import cache
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any
 from urllib.parse import unquote
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
-from django.db import connection, connections
-from django.db.backends.base.base import BaseDatabaseWrapper
 
 _POSTGRESQL: dict[str, object] = {
     "application_name": "waypost",
@@ -24,8 +17,6 @@ _POSTGRESQL: dict[str, object] = {
     "keepalives_count": 3,
     "tcp_user_timeout": 30_000,
 }
-
-_thread = threading.local()
 
 
 def configured(url: str, embedded: Path) -> dict[str, Any]:
@@ -52,45 +43,3 @@ def journal_mode(sqlite: tuple[int, int, int]) -> str:
     """WAL only on the versions of SQLite in which a race in its checkpoints cannot corrupt the file."""
     fixed = sqlite >= (3, 51, 3) or (3, 50, 7) <= sqlite < (3, 51) or (3, 44, 6) <= sqlite < (3, 45)
     return "WAL" if fixed else "TRUNCATE"
-
-
-class _Lifetime:
-    """Lives as long as the thread that holds it."""
-
-
-def close_with_thread(**_: object) -> None:
-    """Web servers retire idle threads, whose connections would stay open until a garbage collection.
-
-    Another thread does the closing. SQLite calls back into Python as it closes, and in a native thread that
-    is ending this crashes the interpreter.
-    """
-    if not hasattr(_thread, "lifetime"):
-        _thread.lifetime = _Lifetime()
-        weakref.finalize(_thread.lifetime, _closer().put, connections["default"]).atexit = False
-
-
-@cache
-def _closer() -> SimpleQueue[BaseDatabaseWrapper]:
-    abandoned: SimpleQueue[BaseDatabaseWrapper] = SimpleQueue()
-
-    def close() -> None:
-        while True:
-            if opened := abandoned.get().connection:
-                opened.close()
-
-    threading.Thread(target=close, daemon=True).start()
-    return abandoned
-
-
-def drop_if_hung_up(**_: object) -> None:
-    """Let go of an idle PostgreSQL connection that the server has closed. It costs no round trip."""
-    if connection.vendor != "postgresql" or (idle := connection.connection) is None:
-        return
-    if idle.closed or _readable(idle.fileno()):  # An idle server speaks only to say goodbye.
-        connection.close()
-
-
-def _readable(descriptor: int) -> bool:
-    poll = select.poll()
-    poll.register(descriptor, select.POLLIN)
-    return bool(poll.poll(0))

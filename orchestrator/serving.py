@@ -79,7 +79,6 @@ def serve(bind: Address, workers: int | None = None, beside: Mapping[str, Callab
         interface=Interfaces.WSGI,
         workers=workers or (1 if database.is_embedded() else 2),
         blocking_threads=settings.WAYPOST_WEB_THREADS,
-        blocking_threads_idle_timeout=600,  # A thread keeps its database connection.
         respawn_failed_workers=True,
         workers_kill_timeout=GRACE_SECONDS,
         log_level=LogLevels.error,

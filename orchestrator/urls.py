@@ -1,18 +1,19 @@
 """Every route."""
 
-from django.urls import include, path
+from django.urls import path
 from django.views.generic import RedirectView
 
 from orchestrator import health, metrics
 from orchestrator.api import urls as api
 from orchestrator.backoffice.site import site
+from orchestrator.flowable import urls as flowable
 
 urlpatterns = [
+    *flowable.urlpatterns,  # First, because it has only two prefixes to try.
     *api.urlpatterns,
     path("healthz", health.healthz),
     path("readyz", health.readyz),
     path("metrics", metrics.metrics),
-    path("", include("orchestrator.flowable.urls")),
     path("admin/", site.urls),
     path("", RedirectView.as_view(pattern_name="admin:index")),
 ]

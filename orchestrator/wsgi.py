@@ -3,28 +3,32 @@
 import io
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
+from typing import Any
 from wsgiref.types import InputStream, StartResponse, WSGIEnvironment
 
 from django.conf import settings
-from django.core.signals import request_started
+from django.core.cache import close_caches
+from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
 from django.db import close_old_connections, reset_queries
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.http import HttpResponse
 
-from orchestrator import connections
+from orchestrator.pool import Pool
 
 _CHUNK = 64 * 1024
 _MOST_DISCARDED = 64 * 1024 * 1024
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "orchestrator.settings")
 _django = get_wsgi_application()
-request_started.connect(connections.close_with_thread)
-request_started.connect(connections.drop_if_hung_up)
-# Django would go through its connections twice more for each call: no queries are logged, and the end of the
-# previous call has closed a broken connection.
+_pool = Pool()
+# Django would go through its connections and caches for each call. The pool looks after the former, and
+# there is none of the latter to close.
 request_started.disconnect(reset_queries)
 request_started.disconnect(close_old_connections)
+request_finished.disconnect(close_old_connections)
+request_finished.disconnect(close_caches)
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -33,15 +37,31 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
         environ["wsgi.input"] = _WholeBody(stream)
     elif environ["REQUEST_METHOD"] in ("POST", "PUT", "PATCH"):
         _measure_body(environ)
+    database = _pool.borrow()
     response = _django(environ, start_response)
     if not isinstance(response, HttpResponse):
-        return response
+        return _Stream(response, database)
     # granian sends a list in one piece, with its length; anything else it streams, which is slower.
-    with closing(response):
-        content = response.content
+    content = response.content
+    response.close()
+    _pool.give_back(database)
     if response.status_code >= 400 and _CHUNK < int(environ.get("CONTENT_LENGTH") or 0) <= _MOST_DISCARDED:
         return _then_discard(content, stream)
     return [content]
+
+
+class _Stream:
+    """A response that may go on reading from the database until it is closed."""
+
+    def __init__(self, response: Any, database: BaseDatabaseWrapper) -> None:
+        self._response, self._database = response, database
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(self._response)
+
+    def close(self) -> None:
+        self._response.close()
+        _pool.give_back(self._database)
 
 
 def _then_discard(refusal: bytes, stream: InputStream) -> Iterator[bytes]:

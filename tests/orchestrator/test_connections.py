@@ -1,5 +1,3 @@
-import subprocess
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -7,7 +5,6 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
 
 from orchestrator import connections
-from tests.servers import MANAGE, environment, eventually
 
 
 @pytest.mark.parametrize("version", [(3, 44, 6), (3, 50, 7), (3, 51, 3), (3, 52, 0)])
@@ -39,35 +36,3 @@ def test_a_wrong_url_is_refused_without_showing_its_password(url):
     with pytest.raises(ImproperlyConfigured, match="DATABASE_URL") as refusal:
         connections.configured(url, Path())
     assert "hunter2" not in str(refusal.value)
-
-
-@pytest.mark.postgres
-def test_a_retired_web_thread_closes_its_connection(db):
-    def handle_a_request():
-        connections.close_with_thread()
-        connection.ensure_connection()
-        return connection.connection
-
-    with ThreadPoolExecutor(1) as pool:
-        opened = pool.submit(handle_a_request).result()
-        assert not opened.closed
-    eventually(lambda: opened.closed)
-
-
-def test_a_retired_native_thread_does_not_crash_the_process(tmp_path):
-    script = """if True:
-        import ctypes
-        from django.db import connection
-        from orchestrator import connections
-
-        @ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)
-        def handle_a_request(_):
-            connections.close_with_thread()
-            connection.ensure_connection()
-
-        libc, thread = ctypes.CDLL(None), ctypes.c_void_p()
-        libc.pthread_create(ctypes.byref(thread), None, handle_a_request, None)
-        libc.pthread_join(thread, None)
-    """
-    env = environment(WAYPOST_HOME=tmp_path, PYTHONMALLOC="debug")  # Any use of freed memory then crashes.
-    assert subprocess.run([*MANAGE, "shell", "-c", script], env=env, timeout=60).returncode == 0
