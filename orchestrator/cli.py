@@ -1,89 +1,40 @@
-"""The `waypost` command, which in a checkout is `manage.py`."""
+"""The `waypost` command, which in a checkout is `manage.py`.
 
-import logging
+Loading Django takes several times as long as most commands, so those that can do without it never do.
+"""
+
+import gc
 import os
 import sys
 from collections.abc import Sequence
 
-import django
-from django.core.exceptions import ImproperlyConfigured
-from django.core.management import CommandError, ManagementUtility, get_commands
-from django.db import OperationalError
-
-from orchestrator import __version__, database
-from orchestrator.demo import folder as demo_folder
-
-logger = logging.getLogger(__name__)
-
-# These need no database, bring their own, or manage the schema. Before any other, the database is prepared.
-_UNPREPARED = (
-    "backup",
-    "check",
-    "demo",
-    "flow check",
-    "flow diff",
-    "flow draw",
-    "flow test",
-    "spectacular",
-    "token",
-)
-_SCHEMA = ("dbshell", "makemigrations", "migrate", "showmigrations", "sqlmigrate")
-_LONG_RUNNING = ("serve", "worker")
-_THROWAWAY = {"DATABASE_URL": "sqlite:///:memory:", "WAYPOST_INTEGRATIONS": "", "WORKER_ENABLED": "true"}
-_FROM_DJANGO = ("changepassword", "check", "createsuperuser", "migrate", "shell")
-
-
-class Waypost(ManagementUtility):
-    def main_help_text(self, commands_only: bool = False) -> str:
-        if commands_only:
-            return super().main_help_text(commands_only)
-        ours = sorted(name for name, app in get_commands().items() if app.startswith("orchestrator"))
-        return "\n".join([
-            f"usage: {self.prog_name} COMMAND [options]\n",
-            *map(self._summary, ours),
-            "\nFrom Django (`help --commands` lists them all):\n",
-            *map(self._summary, _FROM_DJANGO),
-            f"\n`{self.prog_name} COMMAND --help` explains a command.",
-        ])  # fmt: skip
-
-    def _summary(self, name: str) -> str:
-        sentence = self.fetch_command(name).help.partition(". ")[0].removesuffix(".")
-        return f"  {name:<17}{sentence}"
+from orchestrator import __version__
 
 
 def main() -> None:
-    if sys.argv[1:] in (["version"], ["--version"]):
+    gc.set_threshold(20_000)  # Imports make many objects and little garbage.
+    arguments = sys.argv[1:]
+    if arguments in (["version"], ["--version"]):
         print(__version__)
         return
-    if sys.argv[1:3] == ["flow", "test"]:
-        os.environ.update(_THROWAWAY)
-    if sys.argv[1:2] == ["demo"]:
-        os.environ.update(demo_folder.variables())
-    set_up(sys.argv[1:])
-    Waypost().execute()
+    if arguments[:1] == ["flow"]:
+        from orchestrator.flow_commands import alone
+
+        if alone.suffices(arguments[1:]):
+            sys.exit(alone.run(arguments[1:]))
+    _choose_settings()
+    from orchestrator.management import running
+
+    running.run(arguments)
 
 
 def set_up(arguments: Sequence[str] = ()) -> None:
     """Start Django, and prepare the database if that command needs it. Exits if either cannot be done."""
+    _choose_settings()
+    from orchestrator.management import running
+
+    running.set_up(arguments)
+
+
+def _choose_settings() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "orchestrator.settings")
-    try:
-        django.setup()
-        _prepare_for(arguments)
-    except (CommandError, ImproperlyConfigured, OSError) as error:
-        sys.exit(f"Error: {error}")
-
-
-def _prepare_for(arguments: Sequence[str]) -> None:
-    if not arguments or arguments[0] not in get_commands() or {"-h", "--help"} & set(arguments):
-        return
-    command = arguments[0]
-    if command in _SCHEMA:
-        if database.is_embedded():
-            database.create_embedded()
-    elif command not in _UNPREPARED and " ".join(arguments[:2]) not in _UNPREPARED:
-        try:
-            database.prepare()
-        except OperationalError as error:
-            if command not in _LONG_RUNNING or database.is_embedded():
-                raise CommandError(f"The database cannot be used: {error}") from error
-            logger.warning("The database does not answer. Starting all the same", exc_info=True)

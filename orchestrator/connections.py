@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
 
 _POSTGRESQL: dict[str, object] = {
@@ -25,6 +24,8 @@ def configured(url: str, embedded: Path) -> dict[str, Any]:
     if url:
         if not url.startswith(("postgres://", "postgresql://", "sqlite:///")):
             raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite:///.")
+        import environ
+
         try:
             database = environ.Env.db_url_config(url)
         except ValueError:  # Its message may quote the password.

@@ -4,10 +4,11 @@ import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from pkgutil import iter_modules
 
+from django.apps import apps
 from django.core.management import CommandError, call_command
 from django.db import ProgrammingError, connection
-from django.db.migrations.executor import MigrationExecutor
 
 from orchestrator import home
 
@@ -19,8 +20,20 @@ def is_embedded() -> bool:
 
 
 def is_migrated() -> bool:
+    """Migrations are loaded, which takes time, only if one of their names is not on record."""
+    from django.db.migrations.executor import MigrationExecutor
+    from django.db.migrations.recorder import MigrationRecorder
+
+    if set(_migration_names()) <= MigrationRecorder(connection).applied_migrations().keys():
+        return True
     executor = MigrationExecutor(connection)
     return not executor.migration_plan(executor.loader.graph.leaf_nodes())
+
+
+def _migration_names() -> Iterator[tuple[str, str]]:
+    for app in apps.get_app_configs():
+        for module in iter_modules([str(Path(app.path, "migrations"))]):
+            yield app.label, module.name
 
 
 def create_embedded() -> Path:

@@ -5,15 +5,11 @@ from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import django_stubs_ext
 from django.core.exceptions import ImproperlyConfigured
-from django.http.request import split_domain_port
 from django.utils.functional import lazy
 
 from orchestrator import connections, home
 from orchestrator import environment as env
-
-django_stubs_ext.monkeypatch()  # Lets annotations such as ModelAdmin[Flow] run.
 
 # Waypost
 
@@ -96,6 +92,8 @@ MIDDLEWARE = [
 WAYPOST_URL = env.url("WAYPOST_URL")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.items("WAYPOST_ALLOWED_HOSTS")]
 if WAYPOST_URL:
+    from django.http.request import split_domain_port
+
     _public = urlsplit(WAYPOST_URL)
     ALLOWED_HOSTS.append(split_domain_port(_public.netloc)[0])
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]

@@ -2,14 +2,37 @@
 
 import os
 import pwd
-from collections.abc import Callable, Mapping
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 from processes.engine.actors import Actor, Role
 
 Options = Mapping[str, Any]
 Say = Callable[[str], object]
+
+
+class Failure(Exception):
+    """Django's CommandError, for the verbs that also run without Django."""
+
+    def __init__(self, message: str, status: int = 1) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def add_verbs(parser: ArgumentParser, names: Iterable[str]) -> None:
+    """Each is a module here, with `add_arguments(parser)` and `run(options, say)`.
+
+    Its docstring is its help, and `run` gives the exit status.
+    """
+    verbs = parser.add_subparsers(dest="verb", required=True)
+    for name in names:
+        module = import_module(f"{__name__}.{name}")
+        verb = verbs.add_parser(name, help=module.__doc__, description=module.__doc__)
+        verb.set_defaults(run=module.run)
+        module.add_arguments(verb)
 
 
 def at_terminal(scope: str = "default") -> Actor:

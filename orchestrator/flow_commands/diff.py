@@ -5,12 +5,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import NamedTuple
 
-from django.core.management import CommandError
-from django.db import OperationalError
-
 from messaging.refusals import Refusal
-from orchestrator import database, flow_files
-from orchestrator.flow_commands import Options, Say, counted
+from orchestrator import flow_files
+from orchestrator.flow_commands import Failure, Options, Say, counted
 from processes.engine.graph import Graph
 from processes.engine.reading import is_flow_file
 
@@ -32,7 +29,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Options, say: Say) -> int:
-    from processes import versions
     from processes.engine.comparison import compare_files
 
     old, new = _load(options["old"]), _load(options["new"])
@@ -42,11 +38,19 @@ def run(options: Options, say: Say) -> int:
     for line in [*comparison.edits, *(f"Breaks clients: {breach}" for breach in comparison.breaches)]:
         say(line)
     for key in {key: None for side in (old, new) if side.stored for key in side.graphs}:
-        counts = [f"{count} on v{number}" for number, count in versions.live_counts(key, None).items()]
-        say(f"Live requests of {key}: {', '.join(counts) or 'none'}.")
+        say(f"Live requests of {key}: {_live_requests(key)}.")
     verdict = comparison.verdict.name.capitalize()
     say(f"{verdict}: {counted(len(comparison.edits), 'change')}." if comparison.verdict else "Same.")
     return int(comparison.verdict)
+
+
+def _live_requests(key: str) -> str:
+    from processes import versions
+
+    return (
+        ", ".join(f"{count} on v{number}" for number, count in versions.live_counts(key, None).items())
+        or "none"
+    )
 
 
 def _narrowed(side: Side, other: Side) -> Side:
@@ -59,15 +63,19 @@ def _load(name: str) -> Side:
         return Side({stored[1]: _stored(stored[1], int(stored[2]) if stored[2] else None)}, True)
     file = flow_files.load(name)
     if not file.reading.valid:
-        raise CommandError("\n".join([f"{name} cannot be compared.", *file.report()]), returncode=UNREADABLE)
+        raise Failure("\n".join([f"{name} cannot be compared.", *file.report()]), UNREADABLE)
     return Side({graph.key: graph for graph in file.reading.graphs}, False)
 
 
 def _stored(key: str, number: int | None) -> Graph:
+    from django.core.management import CommandError
+    from django.db import OperationalError
+
+    from orchestrator import database
     from processes import graphs, versions
 
     try:
         database.prepare()
         return graphs.version(versions.find(key, number).id).graph
     except (Refusal, CommandError, OperationalError) as error:
-        raise CommandError(str(error), returncode=UNREADABLE) from None
+        raise Failure(str(error), UNREADABLE) from None

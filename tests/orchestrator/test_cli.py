@@ -107,6 +107,20 @@ def test_a_wrong_setting_stops_the_start_with_one_line(waypost, variables, named
     assert named in line
 
 
+def test_token_names_a_wrong_setting_in_one_line(waypost):
+    result = waypost("token", "--subject=ada", WORKER_ENABLED="ture")
+    [line] = result.stderr.splitlines()
+    assert (result.returncode, "WORKER_ENABLED" in line) == (1, True)
+
+
+@pytest.mark.parametrize(("verb", "files", "status"), [("check", 1, 1), ("draw", 1, 1), ("diff", 2, 3)])
+def test_a_verb_that_runs_without_django_exits_with_its_own_status(waypost, home, verb, files, status):
+    result = waypost("flow", verb, *["missing.yaml"] * files)
+    assert result.returncode == status
+    assert "missing.yaml:1: error WP-FILE" in result.stdout + result.stderr
+    assert not home.exists()
+
+
 def test_a_database_that_does_not_answer_is_named_without_a_traceback(waypost):
     result = waypost(*COUNT_USERS, DATABASE_URL=f"postgres://app@127.0.0.1:{free_port()}/waypost")
     assert result.stderr.startswith("Error: The database cannot be used")

@@ -8,6 +8,7 @@ from orchestrator import serving
 
 class Command(BaseCommand):
     help = "Serve the API and the back office, with a worker beside them."
+    requires_system_checks = []  # They would load every page into the process that serves none.
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         serving.add_arguments(parser)

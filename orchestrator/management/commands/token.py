@@ -5,7 +5,6 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
 from messaging.refusals import Refusal
-from orchestrator import tokens
 from processes.engine.schedules import parse_duration
 
 
@@ -20,6 +19,8 @@ class Command(BaseCommand):
         parser.add_argument("--ttl", default="P1D", help="an ISO 8601 duration; default: %(default)s")
 
     def handle(self, **options: Any) -> str:
+        from orchestrator import tokens
+
         roles = [role.strip() for role in options["roles"].split(",") if role.strip()]
         if settings.JWT_JWKS_URL:
             self.stderr.write("A server that has JWT_JWKS_URL set does not trust this token.")

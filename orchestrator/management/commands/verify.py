@@ -5,6 +5,7 @@ from django.core.management import BaseCommand, CommandError
 
 class Command(BaseCommand):
     help = "Check the stored data against Waypost's rules. It changes nothing, and exits 0 when all hold."
+    requires_system_checks = []
 
     def handle(self, **options: Any) -> None:
         from processes import verification

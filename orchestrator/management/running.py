@@ -1,0 +1,96 @@
+"""Running a command through Django, with as much set up as that command needs."""
+
+import gc
+import logging
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError, ManagementUtility, get_commands, load_command_class
+from django.db import OperationalError
+
+from orchestrator import database
+from orchestrator.demo import folder as demo_folder
+
+logger = logging.getLogger(__name__)
+
+# These need no database, bring their own, or manage the schema. Before any other, the database is prepared.
+_UNPREPARED = (
+    "backup",
+    "check",
+    "demo",
+    "flow check",
+    "flow diff",
+    "flow draw",
+    "flow test",
+    "spectacular",
+)
+_SCHEMA = ("dbshell", "makemigrations", "migrate", "showmigrations", "sqlmigrate")
+_LONG_RUNNING = ("serve", "worker")
+_THROWAWAY = {"DATABASE_URL": "sqlite:///:memory:", "WAYPOST_INTEGRATIONS": "", "WORKER_ENABLED": "true"}
+_FROM_DJANGO = ("changepassword", "check", "createsuperuser", "migrate", "shell")
+
+
+class Waypost(ManagementUtility):
+    def main_help_text(self, commands_only: bool = False) -> str:
+        if commands_only:
+            return super().main_help_text(commands_only)
+        ours = sorted(name for name, app in get_commands().items() if app.startswith("orchestrator"))
+        return "\n".join([
+            f"usage: {self.prog_name} COMMAND [options]\n",
+            *map(self._summary, ours),
+            "\nFrom Django (`help --commands` lists them all):\n",
+            *map(self._summary, _FROM_DJANGO),
+            f"\n`{self.prog_name} COMMAND --help` explains a command.",
+        ])  # fmt: skip
+
+    def _summary(self, name: str) -> str:
+        sentence = self.fetch_command(name).help.partition(". ")[0].removesuffix(".")
+        return f"  {name:<17}{sentence}"
+
+
+def run(arguments: list[str]) -> None:
+    if arguments[:2] == ["flow", "test"]:
+        os.environ.update(_THROWAWAY)
+    if arguments[:1] == ["demo"]:
+        os.environ.update(demo_folder.variables())
+    if arguments[:1] == ["token"]:  # It needs the settings, but none of the apps.
+        with _exiting_on_error():
+            load_command_class("orchestrator", "token").run_from_argv(sys.argv)
+    else:
+        set_up(arguments)
+        Waypost().execute()
+
+
+def set_up(arguments: Sequence[str]) -> None:
+    with _exiting_on_error():
+        django.setup()
+        gc.freeze()  # All of that lives as long as the process, so no collection need look at it again.
+        _prepare_for(arguments)
+
+
+@contextmanager
+def _exiting_on_error() -> Iterator[None]:
+    try:
+        yield
+    except (CommandError, ImproperlyConfigured, OSError) as error:
+        sys.exit(f"Error: {error}")
+
+
+def _prepare_for(arguments: Sequence[str]) -> None:
+    if not arguments or arguments[0] not in get_commands() or {"-h", "--help"} & set(arguments):
+        return
+    command = arguments[0]
+    if command in _SCHEMA:
+        if database.is_embedded():
+            database.create_embedded()
+    elif command not in _UNPREPARED and " ".join(arguments[:2]) not in _UNPREPARED:
+        try:
+            database.prepare()
+        except OperationalError as error:
+            if command not in _LONG_RUNNING or database.is_embedded():
+                raise CommandError(f"The database cannot be used: {error}") from error
+            logger.warning("The database does not answer. Starting all the same", exc_info=True)
