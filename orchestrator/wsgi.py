@@ -1,5 +1,6 @@
 """The WSGI application."""
 
+import gc
 import io
 import os
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,7 @@ from django.core.wsgi import get_wsgi_application
 from django.db import close_old_connections, reset_queries
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.http import HttpResponse
+from django.urls import get_resolver
 
 from orchestrator.pool import Pool
 
@@ -29,6 +31,9 @@ request_started.disconnect(reset_queries)
 request_started.disconnect(close_old_connections)
 request_finished.disconnect(close_old_connections)
 request_finished.disconnect(close_caches)
+# No call should pay for importing the views, or for the collector's walks over all that was imported.
+get_resolver().url_patterns  # noqa: B018
+gc.freeze()
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from django.db.models import DateTimeField, QuerySet, Value
+from django.db.models import QuerySet, Value
 
 from messaging.probes import Probe
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
-_MOMENT: "DateTimeField[Any, Any]" = DateTimeField()
 
 
 class Duty(NamedTuple):
@@ -26,22 +25,14 @@ class Agenda:
         self._probe = Probe(*map(_first, duties))
 
     def due(self, now: datetime) -> list[Duty]:
-        return [duty for duty, at in zip(self.duties, self._moments(), strict=True) if at and at <= now]
+        return [duty for duty, at in zip(self.duties, self._probe(), strict=True) if at and at <= now]
 
     def next_timed(self) -> datetime | None:
-        moments = zip(self.duties, self._moments(), strict=True)
+        moments = zip(self.duties, self._probe(), strict=True)
         return min((at for duty, at in moments if at and duty.column), default=None)
-
-    def _moments(self) -> list[datetime | None]:
-        return [*map(_moment, self._probe())]
 
 
 def _first(duty: Duty) -> QuerySet[Any]:
     if duty.column:
         return duty.backlog.order_by(duty.column).values_list(duty.column)
     return duty.backlog.order_by("pk").values_list(Value(_LONG_AGO))
-
-
-def _moment(value: object) -> datetime | None:
-    moment: datetime | None = _MOMENT.to_python(value)
-    return moment and moment.replace(tzinfo=moment.tzinfo or UTC)

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db import Error, transaction
 from msgspec import to_builtins
 
-from messaging import codec, outbox
+from messaging import batches, codec, outbox
 from messaging.models import Message, OutboxMessage
 from messaging.refusals import Refusal
 from processes import advancing, cancelling, deliveries, identities
@@ -211,8 +211,8 @@ def _call(changes: Changes, case: Case, execution: Execution, actor: Actor, acti
 
 def _call_again(call_id: UUID, action: Call, body: codec.Json) -> bool:
     """After a retry: send the dead letter again, with its old key, if it is still the call to make."""
-    dead = OutboxMessage.objects.filter(pk=call_id, status=OutboxMessage.Status.DEAD_LETTER)
-    if not (call := dead.select_for_update(no_key=True).first()):
+    [call] = batches.lock([call_id]) or [None]
+    if not call or call.status != OutboxMessage.Status.DEAD_LETTER:
         return False
     same = call.action == action.action and codec.same(call.body, body)
     (outbox.retry if same else outbox.discard)(call)

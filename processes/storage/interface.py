@@ -43,6 +43,9 @@ class Storage(Protocol):
     def data_equals(self, column: str, path: Sequence[str], value: Json) -> Q:
         """A filter on the value at a path in a JSON column."""
 
+    def scanning(self) -> AbstractContextManager[None]:
+        """Let the ORM's queries read a whole table, for a filter that no index serves."""
+
     def tune(self) -> None:
         """Set up a new connection."""
 

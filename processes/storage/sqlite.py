@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
 from uuid import UUID
 
@@ -91,6 +91,10 @@ def lock_jobs(scope: str, ids: Collection[UUID]) -> QuerySet[Wait]:
 def data_equals(column: str, path: Sequence[str], value: codec.Json) -> Q:
     wanted = [Value(".".join(path)), Value(codec.encode(value).decode())]
     return Q(Func(F(column), *wanted, function="waypost_data_equals", output_field=BooleanField()))
+
+
+def scanning() -> AbstractContextManager[None]:
+    return nullcontext()
 
 
 def tune() -> None:

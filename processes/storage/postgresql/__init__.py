@@ -1,8 +1,9 @@
 """Storage on PostgreSQL."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import BooleanField, F, Func, Q, Value
 from psycopg.errors import (
     DeadlockDetected,
@@ -31,6 +32,7 @@ __all__ = [
     "read",
     "ring",
     "rings",
+    "scanning",
     "tune",
 ]
 
@@ -49,6 +51,14 @@ def data_equals(column: str, path: Sequence[str], value: codec.Json) -> Q:
     return Q(
         Func(stored, wanted, template="%(expressions)s::jsonb", arg_joiner=" = ", output_field=BooleanField())
     )
+
+
+@contextmanager
+def scanning() -> Iterator[None]:
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL enable_seqscan = on")
+        yield
+        cursor.execute("SET LOCAL enable_seqscan = off")  # For the rest of an outer transaction.
 
 
 def tune() -> None:
