@@ -12,6 +12,7 @@ from messaging import codec
 from messaging.refusals import Malformed
 from orchestrator.api.shapes import Answer, Body, checked
 from orchestrator.api.sources import SchemaOf, Source
+from processes.insight.paging import Ordered
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Model)
@@ -84,14 +85,19 @@ def narrow(rows: QuerySet[M], **lookups: object) -> QuerySet[M]:
 
 
 class Window(Generic[M]):
-    """The rows of one page, in the order of their ids."""
+    """The rows of one page, in the order of their ids. For `along`, see `Ordered`."""
 
-    def __init__(self, request: HttpRequest, query: Query, rows: QuerySet[M], *, newest_first: bool) -> None:
-        if query.cursor is not UNSET:
-            rows = rows.filter(
-                **{"pk__lt" if newest_first else "pk__gt": _position(rows.model, query.cursor)}
-            )
-        found = list(rows.order_by("-pk" if newest_first else "pk")[: query.limit + 1])
+    def __init__(
+        self,
+        request: HttpRequest,
+        query: Query,
+        rows: QuerySet[M],
+        *,
+        newest_first: bool,
+        along: QuerySet[M] | None = None,
+    ) -> None:
+        cursor = None if query.cursor is UNSET else _position(rows.model, query.cursor)
+        found = Ordered(rows, newest_first, along).beyond(cursor).first(query.limit + 1)
         self.rows = found[: query.limit]
         self.next = _link(request, self.rows[-1]) if len(found) > query.limit else None
 

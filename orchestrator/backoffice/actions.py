@@ -137,7 +137,9 @@ class BulkAction(Action):
             "title": f"{self.label}: {wording.count(count, self.noun)}",
             "count": count,
             "more": len(self.targets) > self.limit,
-            "rows": self.source.prepare(list(self.found[:_SAMPLE])),
+            "rows": self.source.prepare(
+                list(self.found.filter(pk__in=[pk for _, pk in self.targets[:_SAMPLE]]))
+            ),
             "table": f"backoffice/{self.source.table}.html",
             "obstacle": "" if count else f"No {self.noun} here can take this.",
         }

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from orchestrator.backoffice import links
-from orchestrator.backoffice.listings import Listing, Tab
+from orchestrator.backoffice.listings import ALL, Listing, Tab
 from orchestrator.backoffice.pages import Page
 from orchestrator.backoffice.sections import driving
 from orchestrator.backoffice.visitors import CHOSEN_SCOPE
@@ -45,13 +45,18 @@ class Inbox(Listing[Wait]):
 
     @property
     def tab(self) -> Tab:
-        return Tab("", self.title, lambda rows: rows.filter(self.candidates.places), index_order=[])
+        return Tab("", self.title, lambda rows: rows.filter(self.candidates.places))
 
     def rows(self) -> QuerySet[Wait]:
         return Wait.objects.select_related("request", "flow").defer("flow__source")
 
-    def selection(self, tab: Tab | None = None) -> QuerySet[Wait]:
-        return super().selection(tab).filter(self.candidates.admitted)
+    @cached_property
+    def sieve(self) -> Q:
+        return self.candidates.admitted
+
+    def sifted(self, tab: Tab) -> QuerySet[Wait] | None:
+        """No index has the waits of several nodes in the order of their keys."""
+        return super().sifted(ALL)
 
     def prepare(self, rows: list[Wait]) -> Sequence[object]:
         actor = self.visitor.actor()

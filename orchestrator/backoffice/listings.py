@@ -1,20 +1,18 @@
 """Lists that cost the same at any size: capped counts, paging by key, and a bound on every scan."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.db.models import Model, Q, QuerySet
-from django.db.models.functions import Coalesce
+from django.db.models import Model, Q, QuerySet, Value
 from django.http import Http404, HttpRequest, QueryDict
 
 from orchestrator.backoffice import links
 from orchestrator.backoffice.forms import IdsField
 from orchestrator.backoffice.pages import Context, Page, Row
-from processes.insight import census
+from processes.insight import census, paging
 
 PAGE = 50
 WINDOW = 20_000  # The most rows that one page reads for a filter that has no index.
@@ -26,9 +24,8 @@ class Tab(NamedTuple):
     narrow: Callable[[Any], QuerySet[Any]] = QuerySet.all
     indexed: bool = True  # Whether an index finds its rows of one scope.
     bulk: Mapping[str, str] = {}  # The labels of the actions on its rows, by slug.
-    index_order: Sequence[str] | None = (
-        None  # Set if its index does not give the rows in the order of their keys.
-    )
+    in_order: bool = False  # Whether that index has them in the order of their keys.
+    among: Callable[[Any], QuerySet[Any]] | None = None  # What that index has, if it is more than its rows.
 
 
 ALL = Tab("", "All")
@@ -74,22 +71,26 @@ class Slice(NamedTuple):
     unread: bool = False  # The window ended before the page was full.
 
 
-def page_of(rows: QuerySet[Any], size: int, *, sort: bool = False) -> Slice:
-    """With `sort`, the order is one that no index has, so the database does not walk the table by key."""
-    order = Coalesce("pk", "pk").desc() if sort else "-pk"
+def page_of(request: HttpRequest, rows: QuerySet[Any], size: int) -> Slice:
+    """For the rows of one request or one throw."""
+    if (start := before(request, rows.model)) is not None:
+        rows = rows.filter(pk__lt=start)
     # The keys first: an index alone often has them, where for whole rows the planner would walk the table.
-    keys = list(rows.order_by(order).values_list("pk", flat=True)[: size + 1])
+    keys = list(rows.order_by("-pk").values_list("pk", flat=True)[: size + 1])
     found = list(rows.filter(pk__in=keys[:size]).order_by("-pk"))
     return Slice(found, keys[size - 1] if len(keys) > size else None)
 
 
-def before(request: HttpRequest, model: type[Model]) -> Q:
-    with suppress(KeyError):
-        try:
-            return Q(pk__lt=model._meta.pk.to_python(request.GET["before"]))
-        except ValidationError:
-            raise Http404 from None
-    return Q()
+def _cut(found: list[Row], size: int, edge: object = None) -> Slice:
+    return Slice(found[:size], found[size - 1].pk) if len(found) > size else Slice(found, edge, bool(edge))
+
+
+def before(request: HttpRequest, model: type[Model]) -> object:
+    """The key before which a page begins, or None."""
+    try:
+        return model._meta.pk.to_python(request.GET["before"]) if "before" in request.GET else None
+    except ValidationError:
+        raise Http404 from None
 
 
 class Listing(Page, Generic[Row]):
@@ -125,33 +126,45 @@ class Listing(Page, Generic[Row]):
             return [asked] if asked in self.visitor.allowed else []
         return self.visitor.scopes
 
+    @cached_property
+    def indexed(self) -> Q:
+        return self.filters.indexed() & self.filters.given(id="pk__in") & Q(scope__in=self.scopes)
+
+    @cached_property
+    def sieve(self) -> Q:
+        return self.filters.sieve()
+
     def selection(self, tab: Tab | None = None) -> QuerySet[Row]:
         if not self.filters.is_valid():
             return self.rows().none()
-        return self._indexed(tab or self.tab).filter(self.filters.sieve())
+        return (tab or self.tab).narrow(self.rows()).filter(self.indexed, self.sieve)
 
-    def slice(self, start: Q, size: int = PAGE) -> Slice:
-        rows = self.selection().filter(start)
-        if (edge := self._edge(self.tab, start)) is None:
-            return page_of(rows, size, sort=self.index_order(self.tab) is not None)
-        found = page_of(rows.filter(pk__gte=edge), size)
-        return found if found.onward else Slice(found.rows, edge, unread=True)
+    def slice(self, start: object, size: int = PAGE) -> Slice:
+        if not self.filters.is_valid():
+            return Slice([], None)
+        tab, rows = self.tab, self.selection()
+        along = self._among(tab).filter(scope__in=self.scopes) if tab.in_order else None
+        ordered = paging.Ordered(rows, True, along).beyond(start)
+        if tab.indexed and not self.sieve:
+            return _cut(ordered.first(size + 1), size)
+        found, edge = ordered.walk(paging.NEAR, size + 1)
+        if edge is None or len(found) > size:
+            return _cut(found, size)
+        if not self._is_vast(tab):
+            return _cut(ordered.gather(size + 1), size)
+        found, edge = paging.Ordered(rows, True, self.sifted(tab)).beyond(start).walk(WINDOW, size + 1)
+        return _cut(found, size, edge)
 
     def everything(self, size: int = 1000) -> Iterator[list[Row]]:
-        found = self.slice(Q(), size)
+        found = self.slice(None, size)
         yield found.rows
         while found.onward:
-            found = self.slice(Q(pk__lt=found.onward), size)
+            found = self.slice(found.onward, size)
             yield found.rows
 
-    def index_order(self, tab: Tab) -> Sequence[str] | None:
-        return tab.index_order
-
-    def is_sifted(self, tab: Tab) -> bool:
-        """Whether the tab's rows are too many to sort, so that a page picks them from a window."""
-        return self.index_order(tab) is not None and bool(
-            self._along_index(tab).values("pk")[WINDOW : WINDOW + 1]
-        )
+    def sifted(self, tab: Tab) -> QuerySet[Row] | None:
+        """The rows that a window is measured in. None stands for the whole table."""
+        return self._among(tab).filter(self.indexed) if tab.indexed else None
 
     def context(self) -> Context:
         found = self.slice(before(self.request, self.model))
@@ -160,7 +173,7 @@ class Listing(Page, Generic[Row]):
             "slice": found,
             "window": WINDOW,
             "table": f"backoffice/{self.table}.html",
-            "tabs": [(tab, self._count(tab), self._address(tab)) for tab in self.tabs]
+            "tabs": [(tab, self._count(tab, found), self._address(tab)) for tab in self.tabs]
             if len(self.tabs) > 1
             else [],
         }
@@ -175,39 +188,20 @@ class Listing(Page, Generic[Row]):
         query[self.tab_parameter] = tab.slug
         return f"?{query.urlencode()}"
 
-    def _narrowed(self, tab: Tab) -> QuerySet[Row]:
-        return tab.narrow(self.rows()).filter(self.filters.indexed(), self.filters.given(id="pk__in"))
+    def _among(self, tab: Tab) -> QuerySet[Row]:
+        return (tab.among or tab.narrow)(self.model._default_manager.all())
 
-    def _indexed(self, tab: Tab) -> QuerySet[Row]:
-        return self._narrowed(tab).filter(scope__in=self.scopes)
+    def _is_vast(self, tab: Tab) -> bool:
+        """Whether a sieve would have more than a window of rows to read."""
+        rows = self._among(tab).filter(self.indexed)
+        return not tab.indexed or bool(rows.values_list(Value(1))[WINDOW : WINDOW + 1])
 
-    def _along_index(self, tab: Tab) -> QuerySet[Row]:
-        return census.along_index(self._narrowed(tab), self.scopes, *self.index_order(tab) or ())
-
-    def _scanned(self, tab: Tab) -> QuerySet[Row] | None:
-        """The rows that are read one by one to find the tab's, if there are such."""
-        if not tab.indexed:
-            table: QuerySet[Row] = self.model._default_manager.all()
-            return table
-        if self.is_sifted(tab):
-            return self._indexed(ALL)
-        return self._indexed(tab) if self.filters.sieve() and self.index_order(tab) is None else None
-
-    def _edge(self, tab: Tab, start: Q) -> object:
-        """The last key of the window that a scan may read. None if there is no scan, or it reads all."""
-        if not self.filters.is_valid() or (rows := self._scanned(tab)) is None:
-            return None
-        edge = rows.filter(start).order_by("-pk").values_list("pk", flat=True)[WINDOW - 1 : WINDOW + 1]
-        return edge[0] if len(edge) == 2 else None
-
-    @cached_property
-    def _is_scanning(self) -> bool:
-        return self.tab.indexed and self._edge(self.tab, Q()) is not None
-
-    def _count(self, tab: Tab) -> int | None:
+    def _count(self, tab: Tab, shown: Slice) -> int | None:
+        if not self.filters.is_valid():
+            return 0
+        if tab == self.tab and tab.indexed and not shown.onward and "before" not in self.request.GET:
+            return len(shown.rows)
         # One window is enough for a page.
-        if self._is_scanning or not tab.indexed or (tab != self.tab and self._edge(tab, Q()) is not None):
+        if not tab.indexed or (self.sieve and (shown.unread or self._is_vast(tab))):
             return None
-        if self.filters.is_valid() and self.index_order(tab) is not None:
-            return self._along_index(tab).filter(self.filters.sieve()).values("pk")[: census.CAP + 1].count()
         return census.capped(self.selection(tab))

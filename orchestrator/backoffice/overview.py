@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from messaging.models import Integration, Message, OutboxMessage
-from messaging.models.outbox import NEEDS_REPAIR
+from messaging.models.outbox import SENDABLE, CallStatus
 from orchestrator.backoffice import charts, links, wording
 from orchestrator.backoffice.pages import Context, Page
 from orchestrator.backoffice.sections.waits import Remedy, remedy
@@ -52,7 +52,7 @@ class Overview(Page):
             "paused": Integration.objects.filter(holding, paused=True).order_by("name"),
             "running": Operation.objects.running().filter(scope__in=scopes).order_by("id")[:5],
             "executions": census.capped(Execution.objects.unfinished().filter(scope__in=scopes)),
-            "calls": census.capped(calls.exclude(status__in=NEEDS_REPAIR)),
+            "calls": census.capped(calls.filter(status__in=[*SENDABLE, CallStatus.SENDING])),
             **_charts(scopes, now),
         }
 

@@ -2,13 +2,15 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-_FORMULA = ("=", "+", "-", "@", "＝", "＋", "－", "＠")  # noqa: RUF001 (Excel also reads the full-width ones.)
+# Excel also reads the full-width signs.
+_is_formula = re.compile(r"[\t\r\n]|\s*[-=+@＝＋－＠]").match  # noqa: RUF001
 
 Lines = Iterable[Sequence[object]]
 
@@ -22,13 +24,9 @@ def download(filename: str, header: Sequence[str], batches: Iterable[Lines]) -> 
 def _text(batches: Iterable[Lines]) -> Iterator[str]:
     for lines in batches:
         buffer = io.StringIO()
-        csv.writer(buffer, quoting=csv.QUOTE_ALL).writerows(map(_cell, line) for line in lines)
+        csv.writer(buffer, quoting=csv.QUOTE_ALL).writerows(map(_cells, lines))
         yield buffer.getvalue()
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, str) and (
-        value.lstrip().startswith(_FORMULA) or value.startswith(("\t", "\r", "\n"))
-    ):
-        return f"'{value}"
-    return value
+def _cells(line: Sequence[object]) -> list[object]:
+    return [f"'{value}" if isinstance(value, str) and _is_formula(value) else value for value in line]

@@ -9,6 +9,7 @@ from django.db.models import Model, Q, QuerySet
 from messaging.codec import Data, Json, normalise
 from messaging.refusals import Malformed
 from processes.inputs import MAX_BATCH
+from processes.insight import paging
 
 Row = TypeVar("Row", bound=Model)
 Shape = TypeVar("Shape")
@@ -25,10 +26,20 @@ class Listing(Generic[Row]):
     sorts: Mapping[str, str]  # From Flowable's name to a column. The first is the default.
 
     def page(
-        self, rows: QuerySet[Row], parameters: Mapping[str, str], show: Callable[[Sequence[Row]], list[Data]]
+        self,
+        rows: QuerySet[Row],
+        parameters: Mapping[str, str],
+        show: Callable[[Sequence[Row]], list[Data]],
+        along: QuerySet[Row] | None = None,
     ) -> Data:
-        rows, window = rows.filter(*conditions(self.filters, parameters)), Window(parameters, self.sorts)
-        return window.answer(show(list(window.cut(rows))), rows.count)
+        """For `along`, see `Ordered`."""
+        window = Window(parameters, self.sorts)
+        rows = rows.filter(*conditions(self.filters, parameters))
+        if window.column == "id" and window.end < paging.NEAR:
+            onward = paging.Ordered(rows, window.descending, along).first(window.end + 1)[window.start :]
+        else:
+            onward = window.cut(rows)
+        return window.answer(onward, show, rows.count)
 
 
 class Window:
@@ -39,16 +50,23 @@ class Window:
         self.size = min(_count(parameters, "size", 10, 2**31 - 1), MAX_BATCH)
         self.sort = _choice(parameters, "sort", list(sorts))
         self.order = _choice(parameters, "order", ["asc", "desc"])
-        self.column = sorts[self.sort]
+        self.column, self.descending = sorts[self.sort], self.order == "desc"
+        self.end = self.start + self.size
 
-    def cut(self, rows: QuerySet[Row, Shape]) -> QuerySet[Row, Shape]:
-        sign = "-" if self.order == "desc" else ""
-        return rows.order_by(sign + self.column, f"{sign}id")[self.start : self.start + self.size]
+    def cut(self, rows: QuerySet[Row, Shape]) -> list[Shape]:
+        """Its rows, and the one that follows them."""
+        sign = "-" if self.descending else ""
+        return list(rows.order_by(sign + self.column, f"{sign}id")[self.start : self.end + 1])
 
-    def answer(self, data: list[Data], count: Callable[[], int]) -> Data:
-        total = len(data) if not self.start and len(data) < self.size else count()
-        paging = {"start": self.start, "sort": self.sort, "order": self.order}
-        return {"data": data, "total": total, **paging, "size": len(data)}
+    def answer(
+        self, onward: Sequence[Shape], show: Callable[[Sequence[Shape]], list[Data]], count: Callable[[], int]
+    ) -> Data:
+        """`onward` begins at `start`. If the list ends within the window, it need not be counted."""
+        is_last = len(onward) <= self.size and bool(onward or not self.start)
+        total = self.start + len(onward) if is_last else count()
+        data = show(onward[: self.size])
+        position = {"start": self.start, "sort": self.sort, "order": self.order}
+        return {"data": data, "total": total, **position, "size": len(data)}
 
 
 def conditions(filters: Mapping[str, Callable[[str], Test]], parameters: Mapping[str, str]) -> list[Test]:

@@ -19,8 +19,8 @@ RECENT = 2000
 
 
 def capped(rows: QuerySet[Any]) -> int:
-    # In order, so that the database reads the index that the list reads, and stops early.
-    return rows.order_by("-pk").values("pk")[: CAP + 1].count()
+    # In no order, so that the database reads the index that fits best, and stops early.
+    return rows.order_by().values("pk")[: CAP + 1].count()
 
 
 def along_index(rows: QuerySet[Any], scopes: Collection[str], *columns: str) -> QuerySet[Any]:

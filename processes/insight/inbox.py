@@ -2,9 +2,8 @@
 
 from collections.abc import Collection
 from typing import NamedTuple
-from uuid import UUID
 
-from django.db.models import OuterRef, Q, Subquery, TextField
+from django.db.models import Q, TextField
 from django.db.models.functions import Cast
 from django.db.models.lookups import Contains
 
@@ -13,7 +12,7 @@ from processes.engine.actors import Actor
 from processes.engine.decisions import WaitKind
 from processes.engine.graph import Graph
 from processes.engine.nodes import UserTask
-from processes.models import Flow, Wait
+from processes.insight.narrowing import versions_with_waits
 
 
 class Candidates(NamedTuple):
@@ -34,11 +33,11 @@ def candidates(actor: Actor, scopes: Collection[str]) -> Candidates:
         spelt = Q(Contains(Cast("audience", TextField()), f'"{name}"'))
         in_audience |= spelt if _is_plain(name) else Q(audience__isnull=False)
     places = admitted = Q(pk__in=[])
-    for flow in _flows_with_waits(scopes):
+    for flow in versions_with_waits(scopes):
         graph = graphs.version(flow).graph
         for nodes, condition in [
             (_states_naming(graph, actor.roles), Q()),
-            ([task.id for task in graph.all(UserTask)], in_audience),
+            (_tasks(graph), in_audience),
             (_states_for_owner(graph), Q(request__owner=actor.subject)),
         ]:
             places |= Q(flow=flow, node__in=nodes)
@@ -46,11 +45,16 @@ def candidates(actor: Actor, scopes: Collection[str]) -> Candidates:
     return Candidates(places, admitted & Q(kind=WaitKind.PERSON))
 
 
-def _flows_with_waits(scopes: Collection[str]) -> list[UUID]:
-    # EXISTS would be planned as a join that reads every wait.
-    waits = Wait.objects.filter(scope__in=scopes, flow=OuterRef("pk")).order_by("scope", "node")
-    flows = Flow.objects.alias(node=Subquery(waits.values("node")[:1])).filter(node__isnull=False)
-    return list(flows.values_list("pk", flat=True))
+def user_tasks(scope: str) -> Q:
+    """The waits at the user tasks of every version in use."""
+    places = Q(pk__in=[])
+    for flow in versions_with_waits([scope]):
+        places |= Q(flow=flow, node__in=_tasks(graphs.version(flow).graph))
+    return places
+
+
+def _tasks(graph: Graph) -> list[str]:
+    return [task.id for task in graph.all(UserTask)]
 
 
 def _is_plain(name: str) -> bool:

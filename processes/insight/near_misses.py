@@ -17,10 +17,13 @@ _RECENT = 200
 
 def find(waits: Sequence[Wait]) -> dict[UUID, Message]:
     """The latest near miss of each wait that has one."""
+    if not waits:
+        return {}
     unheard = Message.objects.filter(scope__in={wait.scope for wait in waits}, heard=False, dismissed=False)
     recent = list(unheard.defer("data").order_by("-id")[:_RECENT])
     near = {wait.id: [message for message in recent if _is_near(message, wait)] for wait in waits}
-    foreign = _for_others({message.id for messages in near.values() for message in messages})
+    candidates = {message.id for messages in near.values() for message in messages}
+    foreign = _for_others(candidates) if candidates else set()
     return {
         wait.id: message
         for wait in waits

@@ -1,12 +1,14 @@
 """What needs attention in some scopes, grouped by cause. The latest `CAP` of each kind are counted."""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from enum import StrEnum
+from operator import itemgetter
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, Exists, Min, OuterRef, Q, QuerySet, TextField
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
 from django.utils import timezone
@@ -20,6 +22,7 @@ from processes.models import Execution, Wait
 CAP = 2000
 _CAUSES = 25  # Of each kind.
 _THROWS = 10  # Missed throws that are causes of their own. The others are grouped by name.
+_OF_A_WAIT = ("kind", "name", "blank", "passed", "dead")
 
 
 class Trouble(StrEnum):
@@ -65,8 +68,9 @@ def with_error_codes(executions: QuerySet[Execution]) -> QuerySet[Execution]:
 
 
 def _calls(scopes: Collection[str]) -> Iterator[Cause]:
-    calls = _latest(OutboxMessage.objects.needing_repair().filter(scope__in=scopes))
-    groups = _grouped(calls, "created_at", "status", "integration")
+    # In the order of their index, which puts the unknown outcomes first.
+    calls = OutboxMessage.objects.needing_repair().filter(scope__in=scopes).order_by("-status", "-id")
+    groups = _grouped(_latest(calls, "created_at", "status", "integration"), "status", "integration")
     oldest = OutboxMessage.objects.defer("body").in_bulk([group.oldest for group in groups])
     for group in sorted(groups, key=lambda group: group.shared["status"], reverse=True):
         unknown = group.shared["status"] == OutboxMessage.Status.UNKNOWN
@@ -74,21 +78,23 @@ def _calls(scopes: Collection[str]) -> Iterator[Cause]:
 
 
 def _executions(scopes: Collection[str]) -> Iterator[Cause]:
-    failed = with_error_codes(_latest(Execution.objects.needing_attention().filter(scope__in=scopes)))
-    listed_in_its_place = Exists(OutboxMessage.objects.needing_repair().filter(pk=OuterRef("call_id")))
-    groups = _grouped(failed.filter(~listed_in_its_place), "created_at", "code", "name")
+    failed = with_error_codes(Execution.objects.needing_attention().filter(scope__in=scopes))
+    call = OutboxMessage.objects.needing_repair().filter(pk=OuterRef("call_id"))
+    failed = failed.annotate(listed=Q(Q(call_id__isnull=False), Exists(call))).order_by("-id")
+    rows = _latest(failed, "created_at", "code", "name", "listed")
+    groups = _grouped((row for row in rows if not row["listed"]), "code", "name")  # Its call stands for it.
     oldest = Execution.objects.defer("data").in_bulk([group.oldest for group in groups])
     for group in groups:
         yield from group.cause(Trouble.FAILED_EXECUTION, oldest)
 
 
 def _waits(scopes: Collection[str], now: datetime) -> Iterator[Cause]:
-    stuck = _latest(Wait.objects.stuck(now).filter(scope__in=scopes), "-stuck_at")
-    throws = _grouped(stuck.filter(missed__isnull=False), "since", "missed", limit=_THROWS)
-    others = stuck.exclude(missed__in=[group.shared["missed"] for group in throws]).annotate(
-        passed=Q(missed__isnull=False), dead=Q(retries=0, retries__isnull=False)
-    )
-    groups = throws + _grouped(others, "since", "kind", "name", "blank", "passed", "dead")
+    stuck = Wait.objects.stuck(now).filter(scope__in=scopes).order_by("-stuck_at")
+    stuck = stuck.annotate(passed=Q(missed__isnull=False), dead=Q(retries=0, retries__isnull=False))
+    rows = _latest(stuck, "since", "missed", *_OF_A_WAIT)
+    throws = _grouped((row for row in rows if row["missed"]), "missed", limit=_THROWS)
+    named = {group.shared["missed"] for group in throws}
+    groups = throws + _grouped((row for row in rows if row["missed"] not in named), *_OF_A_WAIT)
     oldest = Wait.objects.select_related("request").in_bulk([group.oldest for group in groups])
     verdicts = dict(zip(oldest, diagnosis.diagnose(list(oldest.values())), strict=True))
     for group in groups:
@@ -97,9 +103,8 @@ def _waits(scopes: Collection[str], now: datetime) -> Iterator[Cause]:
 
 
 def _messages(scopes: Collection[str], now: datetime) -> Iterator[Cause]:
-    groups = _grouped(
-        _latest(Message.objects.unheard(now).filter(scope__in=scopes)), "sent_at", "kind", "name"
-    )
+    unheard = Message.objects.unheard(now).filter(scope__in=scopes).order_by("-id")
+    groups = _grouped(_latest(unheard, "sent_at", "kind", "name"), "kind", "name")
     oldest = Message.objects.defer("data").in_bulk([group.oldest for group in groups])
     for group in groups:
         yield from group.cause(Trouble.UNHEARD, oldest)
@@ -116,12 +121,23 @@ class _Group(Struct):
             yield Cause(trouble, self.count, self.since, self.shared, row, why)
 
 
-def _latest(rows: QuerySet[Any], order: str = "-id") -> QuerySet[Any]:
-    latest: QuerySet[Any] = rows.model.objects.filter(pk__in=rows.order_by(order).values("pk")[:CAP])
-    return latest
+def _latest(rows: QuerySet[Any], time: str, *columns: str) -> list[dict[str, Any]]:
+    """Ids stay text: only one of each group is needed."""
+    return list(rows.values("scope", *columns, time=F(time), text_id=Cast("id", TextField()))[:CAP])
 
 
-def _grouped(rows: QuerySet[Any], time: str, *columns: str, limit: int = _CAUSES) -> list[_Group]:
-    totals = {"rows": Count("*"), "first": Min(time), "oldest": Min(Cast("id", TextField()))}
-    found = rows.values("scope", *columns).annotate(**totals).order_by("-rows", "oldest")[:limit]
-    return [_Group(row.pop("rows"), row.pop("first"), UUID(row.pop("oldest")), row) for row in found]
+def _grouped(rows: Iterable[dict[str, Any]], *columns: str, limit: int = _CAUSES) -> list[_Group]:
+    names = ("scope", *columns)
+    shared, members = itemgetter(*names), defaultdict(list)
+    for row in rows:
+        members[shared(row)].append(row)
+    groups = [
+        _Group(
+            len(alike),
+            min(row["time"] for row in alike),
+            UUID(min(row["text_id"] for row in alike)),
+            dict(zip(names, values, strict=True)),
+        )
+        for values, alike in members.items()
+    ]
+    return sorted(groups, key=lambda group: (-group.count, group.oldest))[:limit]

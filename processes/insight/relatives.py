@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Count, QuerySet
 
 from processes.insight.census import CAP
-from processes.models import Execution, Request, Wait
+from processes.models import AuditEntry, Execution, Request, Wait
 
 _NAMED = 10
 _STEPS = 200  # Of a request's latest, among which a throw that it heard is looked for.
@@ -50,7 +50,7 @@ def _awaited(request: Request) -> tuple[str, str | None, UUID | None] | None:
 
 
 def _heard(request: Request) -> tuple[str, str | None, UUID | None] | None:
-    latest = request.audit.order_by("-id").values("execution_id")[:_STEPS]
+    latest = AuditEntry.objects.latest_of(request.id).values("execution_id")[:_STEPS]
     deliveries = Execution.objects.standing().filter(
         pk__in=latest, message__to_all=True, message__key__isnull=False
     )
@@ -63,5 +63,5 @@ def _counted(members: QuerySet[Request]) -> Family:
         (Request(flow_id=row["flow_id"], status=row["status"], state=row["state"]), row["n"])
         for row in counts
     ]
-    rows = list(members.defer("data", "tokens").order_by("status", "id")[:_NAMED])
+    rows = list(members.defer("data", "tokens").order_by("status", "id")[:_NAMED]) if by_state else []
     return Family(rows, sum(n for _, n in by_state), by_state)

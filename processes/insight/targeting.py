@@ -17,11 +17,16 @@ from messaging import codec
 from messaging.models import Message
 from processes import addresses, deliveries, receipts, throwing
 from processes.engine.actors import Actor
+from processes.insight.paging import Ordered
 from processes.models import Execution, Request, Wait
 
 MAX_TARGETS = 1000
 _OTHERS = 200
 _HEARERS = 50
+_READ = [
+    *("flow", "node", "kind", "name", "key", "keyed", "missed", "since"),
+    *("request__business_key", "request__parent", "request__data"),
+]
 _IDENTIFIER = re.compile(r"(^|[_.-]|(?<=[a-z])(?=[A-Z]))(?i:id|key|no|nr|number|ref|reference)$")
 
 
@@ -57,12 +62,13 @@ class _Choice(NamedTuple):
 
 def preview(actor: Actor, message_id: UUID) -> Preview:
     message = receipts.message(actor, message_id)
-    at_address = _read(throwing.narrowed(message), message, MAX_TARGETS + 1)
+    at_address = _unreached(throwing.narrowed(message), message).first(MAX_TARGETS + 1)
     same_name = Wait.objects.listening().filter(scope=message.scope, kind=message.kind, name=message.name)
-    elsewhere = _read(same_name.exclude(pk__in=throwing.narrowed(message)), message, _OTHERS + 1)
+    elsewhere = _unreached(same_name.exclude(pk__in=throwing.narrowed(message)), message).gather(_OTHERS + 1)
     # After a migration, a wait that missed it may be for another name or kind.
     renamed = Wait.objects.filter(scope=message.scope, stuck_at__isnull=False, missed=message)
-    at_address += _read(renamed.exclude(kind=message.kind, name=message.name), message, MAX_TARGETS + 1)
+    renamed = renamed.exclude(kind=message.kind, name=message.name)
+    at_address += _unreached(renamed, message).gather(MAX_TARGETS + 1)
     found: dict[UUID, Wait] = {}
     for wait in at_address[:MAX_TARGETS] + elsewhere[:_OTHERS]:
         found.setdefault(wait.request_id, wait)
@@ -72,9 +78,9 @@ def preview(actor: Actor, message_id: UUID) -> Preview:
     return Preview(message, _groups(waits, choice), choice.evidence, truncated)
 
 
-def _read(waits: QuerySet[Wait], message: Message, limit: int) -> list[Wait]:
-    rows = deliveries.not_reached(waits, message).select_related("request").defer("request__tokens")
-    return list(rows.order_by("id")[:limit])
+def _unreached(waits: QuerySet[Wait], message: Message) -> Ordered[Wait]:
+    rows = deliveries.not_reached(waits, message).select_related("request").only(*_READ)
+    return Ordered(rows, descending=False)
 
 
 def _by_address(message: Message, waits: Sequence[Wait]) -> _Choice:

@@ -1,6 +1,7 @@
 """The audit: who did what to which revision. Append-only, and free of tokens and event data."""
 
 from typing import Self
+from uuid import UUID
 
 from django.db import models
 
@@ -62,6 +63,10 @@ class AuditQuerySet(models.QuerySet["AuditEntry"]):
     def deliberate(self) -> Self:
         """Repairs, and changes to what all scopes share: the few entries among the steps of requests."""
         return self.filter(_DELIBERATE)
+
+    def latest_of(self, request_id: UUID) -> Self:
+        """A second id keeps the request in the order, which only its own index has: not the table's key."""
+        return self.filter(request__in=[request_id, UUID(int=0)]).order_by("-request_id", "-id")
 
 
 class AuditEntry(Row):

@@ -48,12 +48,16 @@ class ExecutionQuerySet(models.QuerySet["Execution"]):
         """Deliveries that count: a request whose delivery was cancelled has not heard the message."""
         return self.exclude(status=CANCELLED)
 
+    def troubled(self) -> Self:
+        return self.filter(_TROUBLED)
+
     def needing_attention(self) -> Self:
         """Failures, unless the request has since left the wait that they were to end."""
         still_open = Exists(Wait.objects.filter(request=OuterRef("request"), number=OuterRef("wait")))
-        unstarted = Q(wait__isnull=True, request__status=Request.Status.ACTIVE)
+        # Not a join, which would read the request of every failure.
+        unstarted = Q(wait__isnull=True) & Exists(Request.objects.active().filter(pk=OuterRef("request")))
         refusal = Q(cause=Cause.REPLY, outcome=Outcome.ERROR)
-        return self.filter(_TROUBLED).filter(Q(status=IN_DOUBT) | still_open | unstarted | refusal)
+        return self.troubled().filter(Q(status=IN_DOUBT) | still_open | unstarted | refusal)
 
 
 class Execution(FSMModelMixin, Row):
@@ -111,11 +115,7 @@ class Execution(FSMModelMixin, Row):
                 name="event_by_key", fields=["idempotency_key"], condition=Q(cause=Cause.EVENT.value)
             ),
             models.Index(name="execution_troubled", fields=["scope", "id"], condition=_TROUBLED),
-            models.Index(
-                name="delivery_dropped",
-                fields=["message"],
-                condition=Q(message__isnull=False, status=CANCELLED),
-            ),
+            models.Index(name="execution_cancelled", fields=["message"], condition=Q(status=CANCELLED)),
         ]
         constraints = [
             models.UniqueConstraint(name="event_accepted_once", fields=["request", "idempotency_key"]),

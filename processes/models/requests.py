@@ -3,7 +3,7 @@
 from typing import Self
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Case, Q, When
 from django_fsm import FSMModelMixin, transition
 
 from messaging.fields import ExactJSONField, StatusField
@@ -54,6 +54,14 @@ class Request(FSMModelMixin, Row):
 
     status = StatusField(choices=RequestStatus.choices, default=RequestStatus.ACTIVE, protected=True)
     state = models.CharField(max_length=255, default="")
+    # The state once it has ended. Unlike `state` it changes only with the status, so an index may have it.
+    final_state = models.GeneratedField(
+        expression=Case(When(~Q(status=RequestStatus.ACTIVE), then="state")),
+        output_field=models.CharField(max_length=255),
+        db_persist=True,
+        null=True,
+        auto_created=True,
+    )
     revision = models.BigIntegerField(default=0)
     data = ExactJSONField()
     tokens = ExactJSONField(null=True)
@@ -65,7 +73,7 @@ class Request(FSMModelMixin, Row):
 
     class Meta:
         indexes = [
-            models.Index(name="request_by_flow", fields=["scope", "flow", "status", "id"]),
+            models.Index(name="request_by_status", fields=["scope", "status", "flow", "final_state", "id"]),
             models.Index(
                 name="request_live", fields=["scope", "id"], condition=Q(status=RequestStatus.ACTIVE)
             ),

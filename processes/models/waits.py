@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Self
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 
 from messaging.fields import ExactJSONField
 from messaging.leases import Leased, LeasedQuerySet
@@ -19,14 +19,26 @@ from processes.permissions import sees_everything
 JOB_RETRIES = 3
 
 _LISTENING = Q(listening=True)
+# `listening` adds no row to its index. It lets a query that names no kind use it.
+_FOR_A_THROW = _LISTENING | Q(kind=WaitKind.MESSAGE.value) | Q(kind=WaitKind.SIGNAL.value)
+_LEFT_BEHIND = Q(missed__isnull=False) | Q(retries=0)
 _TIMER = Q(kind=WaitKind.TIMER.value)
 _JOB = Q(kind=WaitKind.JOB.value)
+
+
+def of_live_request(condition: Q) -> Q:
+    """For a condition on a wait's request. Only a live one waits: to say so shrinks the join."""
+    return condition and condition & Q(request__status=Request.Status.ACTIVE, request__scope=F("scope"))
 
 
 class WaitQuerySet(LeasedQuerySet["Wait"]):
     def visible_to(self, actor: Actor) -> Self:
         in_scope = self.filter(scope=actor.scope)
-        return in_scope if sees_everything(actor) else in_scope.filter(request__owner=actor.subject)
+        return (
+            in_scope
+            if sees_everything(actor)
+            else in_scope.filter(of_live_request(Q(request__owner=actor.subject)))
+        )
 
     def listening(self) -> Self:
         return self.filter(_LISTENING)
@@ -100,13 +112,16 @@ class Wait(Leased, Row):
     class Meta:
         indexes = [
             models.Index(name="wait_by_node", fields=["scope", "flow", "node", "id"]),
-            models.Index(name="wait_listening", fields=["name", "scope", "key"], condition=_LISTENING),
+            models.Index(name="wait_listening", fields=["name", "scope", "key"], condition=_FOR_A_THROW),
             models.Index(name="wait_unmatched", fields=["id"], condition=Q(unmatched=True)),
             models.Index(name="wait_timer_due", fields=["due_at"], condition=_TIMER),
             models.Index(name="wait_job_due", fields=["scope", "name", "due_at"], condition=_JOB),
             models.Index(
-                name="wait_stuck", fields=["scope", "stuck_at"], condition=Q(stuck_at__isnull=False)
+                name="wait_stuck",
+                fields=["scope", "stuck_at", "flow", "node", "id"],
+                condition=Q(stuck_at__isnull=False),
             ),
+            models.Index(name="wait_left_behind", fields=["scope", "missed"], condition=_LEFT_BEHIND),
         ]
         constraints = [
             models.UniqueConstraint(name="wait_numbers_are_distinct", fields=["request", "branch", "number"])

@@ -100,3 +100,15 @@ def test_what_a_throw_reads_does_not_grow_with_the_waits_or_the_ledger(rows):
 
     # Those two hold the marks that were taken off, for as long as the test's transaction lasts.
     assert overread(lambda: throw("third")).keys() <= {"message_unmatched", "wait_unmatched"}
+
+
+def test_a_step_that_does_not_end_its_request_leaves_its_indexes_alone():
+    in_place = "SELECT pg_stat_get_xact_tuples_hot_updated('processes_request'::regclass)"
+    with connection.cursor() as cursor:
+        cursor.execute("TRUNCATE processes_request CASCADE")  # So that its page has room.
+        publish(CLAIM)
+        claim = api.start(OWNER, "Claim", {"amount": 1}).request.id
+        [before] = cursor.execute(in_place).fetchone()
+        moved = api.submit(OWNER, claim, "Submit", revision=0, idempotency_key="once", wait=0)
+        assert moved.case.request.state == "review"
+        assert cursor.execute(in_place).fetchone() == (before + 1,)

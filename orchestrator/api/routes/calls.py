@@ -91,7 +91,8 @@ class Calls(Endpoint):
         """
         calls = _calls(self.actor).defer("body", "reply")
         rows = narrow(calls, status=query.status, integration=query.integration, request_id=query.request_id)
-        window = Window(self.request, query, rows, newest_first=True)
+        along = narrow(OutboxMessage.objects.all(), status=query.status)
+        window = Window(self.request, query, rows, newest_first=True, along=along)
         return respond(window.page(copied(call, CallAnswer) for call in window.rows))
 
 

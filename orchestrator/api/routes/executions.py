@@ -13,8 +13,10 @@ from orchestrator.api.lists import Page, Query, Window, narrow
 from orchestrator.api.shapes import Answer, Body, Reason, respond
 from processes import api, repairs
 from processes.models import Execution
-from processes.models.executions import ExecutionStatus
+from processes.models.executions import FAILED, IN_DOUBT, PENDING, ExecutionStatus
 from processes.permissions import sees_everything
+
+_IN_ORDER = (PENDING, FAILED, IN_DOUBT)  # An index has the executions of each in the order of their ids.
 
 
 class ExecutionAnswer(Answer):
@@ -63,13 +65,16 @@ class Executions(Endpoint):
     @operation("listExecutions", {200: Page[ExecutionAnswer]})
     def get(self, query: ExecutionQuery) -> HttpResponse:
         """List executions, the newest first."""
+        in_scope = Execution.objects.filter(scope=self.actor.scope)
         rows = narrow(
-            Execution.objects.filter(scope=self.actor.scope).defer("data", "replies"),
+            in_scope.defer("data", "replies"),
+            request__scope=self.actor.scope,  # An index has the scope of requests, but not of executions.
             request__owner=UNSET if sees_everything(self.actor) else self.actor.subject,
             request=query.request_id,
             status=query.status,
         )
-        window = Window(self.request, query, rows, newest_first=True)
+        along = in_scope.filter(status=query.status) if query.status in _IN_ORDER else None
+        window = Window(self.request, query, rows, newest_first=True, along=along)
         return respond(window.page(map(show_execution, window.rows)))
 
 

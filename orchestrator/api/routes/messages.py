@@ -111,7 +111,8 @@ class Messages(Endpoint):
         """
         ledger = receipts.ledger(self.actor).defer("data")
         rows = narrow(ledger, kind=query.kind, name=query.name, key=query.key)
-        window = Window(self.request, query, rows, newest_first=True)
+        along = None if query.name is UNSET else ledger.filter(name=query.name)
+        window = Window(self.request, query, rows, newest_first=True, along=along)
         return respond(window.page(map(_show, receipts.of(window.rows))))
 
 

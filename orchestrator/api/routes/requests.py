@@ -19,6 +19,7 @@ from orchestrator.api.shapes import Answer, Body, Name, copied, respond
 from processes import cases, outcomes, repairs, starting
 from processes.cases import Case
 from processes.engine.actors import Actor
+from processes.insight import narrowing
 from processes.models import AuditEntry, Request
 from processes.models.audit import AuditType
 from processes.models.requests import RequestStatus
@@ -120,14 +121,18 @@ class Requests(Endpoint):
         data = data_filters.conditions("data", query.data)
         rows = narrow(
             Request.objects.visible_to(self.actor).filter(*data).only("id"),
-            flow__key=query.flow,
             status=query.status,
-            state=query.state,
             business_key=query.business_key,
             owner=query.owner,
             parent=query.parent_id,
         )
-        window = Window(self.request, query, rows, newest_first=True)
+        if query.flow is not UNSET:
+            rows = rows.filter(narrowing.ANY_STATUS, flow__key=query.flow)
+        if query.state is not UNSET:
+            rows = rows.filter(narrowing.in_state([query.state], [self.actor.scope]))
+        live = Request.objects.active().filter(scope=self.actor.scope)
+        along = live if query.status == RequestStatus.ACTIVE else None
+        window = Window(self.request, query, rows, newest_first=True, along=along)
         found = cases.read([row.id for row in window.rows])
         cases.fetch_all_waits(found.values())
         shown = [found[row.id] for row in window.rows if row.id in found]

@@ -3,6 +3,7 @@
 from datetime import datetime
 from uuid import UUID
 
+from django.db.models import Q
 from django.http import HttpResponse
 from django.utils import timezone
 from msgspec import UNSET, UnsetType
@@ -17,6 +18,7 @@ from processes.engine.decisions import WaitKind
 from processes.insight import diagnosis
 from processes.insight.diagnosis import Diagnosis, Verdict
 from processes.models import Wait
+from processes.models.waits import of_live_request
 
 
 class DiagnosisAnswer(Answer):
@@ -64,7 +66,7 @@ class Waits(Endpoint):
         """
         data = data_filters.conditions("request__data", query.data)
         rows = narrow(
-            diagnosis.waits(self.actor, stuck=query.stuck is True).filter(*data),
+            diagnosis.waits(self.actor, stuck=query.stuck is True).filter(of_live_request(Q(*data))),
             flow__key=query.flow,
             kind=query.kind,
             name=query.name,

@@ -23,7 +23,7 @@ class AuditList(Listing[AuditEntry]):
     title = "Audit"
     table = "audit/table"
     tabs = [
-        Tab("", "Repairs and changes", lambda rows: rows.deliberate()),
+        Tab("", "Repairs and changes", lambda rows: rows.deliberate(), in_order=True),
         Tab("all", "Every step", indexed=False),
     ]
     filters_class = AuditFilters

@@ -21,7 +21,9 @@ _ATTEMPTS = 50
 
 
 def _with_status(slug: str, label: str, *statuses: str, **bulk: str) -> Tab:
-    return Tab(slug, label, lambda rows: rows.filter(status__in=statuses), bulk=bulk)
+    return Tab(
+        slug, label, lambda rows: rows.filter(status__in=statuses), bulk=bulk, in_order=len(statuses) == 1
+    )
 
 
 def _with_attempts(calls: QuerySet[OutboxMessage], latest: int) -> QuerySet[OutboxMessage]:

@@ -31,7 +31,14 @@ class ExecutionList(Listing[Execution]):
     title = "Executions"
     table = "executions/table"
     tabs = [
-        Tab("", "Need attention", lambda rows: rows.needing_attention(), bulk={"retry_all": "Retry"}),
+        Tab(
+            "",
+            "Need attention",
+            lambda rows: rows.needing_attention(),
+            bulk={"retry_all": "Retry"},
+            in_order=True,
+            among=lambda rows: rows.troubled(),
+        ),
         Tab("unfinished", "Under way", lambda rows: rows.unfinished()),
         Tab("all", "All", indexed=False),
     ]

@@ -30,7 +30,7 @@ _LINE = 200  # Characters of a source line beside its finding.
 
 def _with_live_counts(flows: QuerySet[Flow], scopes: Sequence[str]) -> QuerySet[Flow]:
     live = Request.objects.active().filter(scope__in=scopes or [""], flow=OuterRef("pk"))
-    return flows.defer("source").annotate(live=census.Capped(live.order_by("scope", "id")))
+    return flows.defer("source").annotate(live=census.Capped(live))
 
 
 def _badge(count: int, more: bool) -> int | str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -18,14 +18,14 @@ from messaging.ids import first_id_at
 from messaging.models import OutboxMessage
 from orchestrator.backoffice import drawing, links, spreadsheets, wording
 from orchestrator.backoffice.filters import FlowFilters
-from orchestrator.backoffice.listings import ALL, Listing, Tab, before, page_of
+from orchestrator.backoffice.listings import ALL, Listing, Tab, page_of
 from orchestrator.backoffice.pages import Context, RowPage
 from orchestrator.backoffice.sectioning import Section
 from orchestrator.backoffice.sections import driving
 from orchestrator.backoffice.sections.waits import diagnosed
 from processes import graphs
 from processes.engine.decisions import WaitKind
-from processes.insight import census, relatives
+from processes.insight import census, narrowing, relatives
 from processes.models import AuditEntry, Execution, Request, Wait
 
 _AGES = {
@@ -54,8 +54,9 @@ class RequestFilters(FlowFilters):
     field_order = ["flow", "state", "age", "owner"]
 
     def indexed(self) -> Q:
-        # The versions are named even when all are wanted, because the index of statuses goes by flow.
-        found = Q(flow__in=self.versions()) & self.given(owner="owner", parent="parent")
+        found = self.given(owner="owner", parent="parent")
+        if self.by_flow() or self.cleaned_data["age"]:
+            found &= narrowing.ANY_STATUS & Q(flow__in=self.versions())
         if self.cleaned_data["node"]:
             found &= Q(status=Request.Status.ACTIVE)
             found &= Q() if self._is_crowded else Q(pk__in=self._waits().values("request"))
@@ -87,11 +88,12 @@ class RequestFilters(FlowFilters):
     @cached_property
     def _is_crowded(self) -> bool:
         """Whether so many wait at the node that it is quicker to look for them among the live requests."""
-        return bool(self._waits().order_by("scope", "flow", "node").values("pk")[census.CAP : census.CAP + 1])
+        return census.capped(self._waits()) > census.CAP
 
 
 def _with_status(status: str) -> Tab:
-    return Tab(status, status.capitalize(), lambda rows: rows.filter(status=status))
+    is_live = status == Request.Status.ACTIVE
+    return Tab(status, status.capitalize(), lambda rows: rows.filter(status=status), in_order=is_live)
 
 
 class RequestList(Listing[Request]):
@@ -105,16 +107,6 @@ class RequestList(Listing[Request]):
 
     def rows(self) -> QuerySet[Request]:
         return Request.objects.defer("data", "tokens")
-
-    def index_order(self, tab: Tab) -> Sequence[str] | None:
-        """Status and age go together, so the planner would expect matches where it finds none."""
-        if not (tab.slug and self.request.GET.get("age")) or self.request.GET.get("owner"):
-            return None
-        return ["id"] if tab.slug == Request.Status.ACTIVE else ["flow_id", "status", "id"]
-
-    def is_sifted(self, tab: Tab) -> bool:
-        """No index has both the status and the owner."""
-        return bool(tab.slug and self.filters.cleaned_data["owner"]) or super().is_sifted(tab)
 
     def prepare(self, rows: list[Request]) -> list[Any]:
         ids = [row.pk for row in rows]
@@ -144,8 +136,10 @@ class Export(RequestList):
         "data",
     )
 
-    def rows(self) -> QuerySet[Request]:
-        return Request.objects.defer("tokens")
+    def rows(self) -> QuerySet[Request, Any]:
+        """Tuples, since to make a model costs as much as to write its line."""
+        columns = ("business_key", "flow_id", "status", "state", "owner", "scope", "created_at", "updated_at")
+        return Request.objects.values_list("pk", *columns, "data", named=True)
 
     def get(self, request: HttpRequest) -> HttpResponseBase:
         if not self.filters.is_valid():
@@ -157,7 +151,7 @@ class Export(RequestList):
     def _line(row: Request) -> list[object]:
         version = graphs.version(row.flow_id)
         times = [moment.isoformat(timespec="seconds") for moment in (row.created_at, row.updated_at)]
-        named = [row.id, row.business_key, version.key, version.number, row.status, row.state]
+        named = [row.pk, row.business_key, version.key, version.number, row.status, row.state]
         return [*named, row.owner, row.scope, *times, codec.canonical(row.data).decode()]
 
 
@@ -176,7 +170,7 @@ class RequestPage(RowPage[Request]):
         stuck = list(self.row.waits.stuck(timezone.now()).order_by("number")[:_SHOWN])
         waits = list(self.row.waits.order_by("optional", "number")[: _SHOWN + 1])
         failures = list(Execution.objects.needing_attention().filter(request=request).order_by("id")[:_SHOWN])
-        timeline = page_of(request.audit.filter(before(self.request, AuditEntry)), _SHOWN)
+        timeline = page_of(self.request, request.audit.all(), _SHOWN)
         calls = list(
             OutboxMessage.objects.filter(request_id=request.id).defer("body").order_by("-id")[:_SHOWN]
         )
@@ -201,7 +195,7 @@ class RequestPage(RowPage[Request]):
         }
 
     def _diagram(self, version: graphs.Version, failures: Iterable[Execution]) -> str:
-        steps = self.row.audit.order_by("-id").values_list("detail", flat=True)[:_STEPS_DRAWN]
+        steps = AuditEntry.objects.latest_of(self.row.id).values_list("detail", flat=True)[:_STEPS_DRAWN]
         stuck = Count("pk", filter=Q(stuck_at__lte=timezone.now()))
         nodes = list(
             self.row.waits.filter(optional=False).values_list("node").annotate(Count("pk"), stuck=stuck)

@@ -13,7 +13,7 @@ from messaging.models import Message
 from orchestrator.backoffice import links
 from orchestrator.backoffice.actions import BulkAction, RowAction, Values
 from orchestrator.backoffice.forms import IdsField, ReasonForm, choices
-from orchestrator.backoffice.listings import PAGE, Filters, Listing, Tab, before, page_of
+from orchestrator.backoffice.listings import PAGE, Filters, Listing, Tab, page_of
 from orchestrator.backoffice.pages import Context, RowPage
 from orchestrator.backoffice.sectioning import Section
 from processes import inputs, operations, receipts, repairs
@@ -38,10 +38,10 @@ class ThrowFilters(Filters):
     sender = forms.CharField()
 
     def indexed(self) -> Q:
-        return self.given(name="name")
+        return self.given(name="name", key="key")
 
     def sieve(self) -> Q:
-        return self.given(kind="kind", key="key", sender="sender")
+        return self.given(kind="kind", sender="sender")
 
 
 class ThrowList(Listing[Message]):
@@ -54,6 +54,7 @@ class ThrowList(Listing[Message]):
             "Reached nobody",
             lambda rows: rows.unheard(timezone.now()),
             bulk={"dismiss_all": "Dismiss"},
+            in_order=True,
         ),
     ]
     filters_class = ThrowFilters
@@ -72,13 +73,13 @@ class ThrowPage(RowPage[Message]):
 
     def context(self) -> Context:
         message = self.row
-        deliveries = Execution.objects.standing().filter(before(self.request, Execution), message=message)
+        deliveries = Execution.objects.standing().filter(message=message)
         requests = Request.objects.filter(scope=message.scope).defer("data", "tokens")
         missed = Wait.objects.stuck(timezone.now()).filter(scope=message.scope, missed=message)
         return {
             "receipt": receipts.of([message])[0],
             "fate": fate(message),
-            "slice": page_of(deliveries.select_related("request").defer("request__data"), PAGE),
+            "slice": page_of(self.request, deliveries.select_related("request").defer("request__data"), PAGE),
             "source": message.source_id and requests.filter(pk=message.source_id).first(),
             "missed": census.capped(missed),
         }

@@ -17,7 +17,7 @@ from orchestrator.backoffice import links, wording
 from orchestrator.backoffice.actions import BulkAction, BulkRetry, Values
 from orchestrator.backoffice.filters import FlowFilters
 from orchestrator.backoffice.forms import BulkForm, JsonField, choices
-from orchestrator.backoffice.listings import Listing, Tab
+from orchestrator.backoffice.listings import ALL, Listing, Tab
 from orchestrator.backoffice.pages import RowPage
 from orchestrator.backoffice.sectioning import Section
 from processes import inputs, operations, receipts, repairs
@@ -103,7 +103,7 @@ class WaitList(Listing[Wait]):
     title = "Waits"
     table = "waits/table"
     tabs = [
-        Tab("", "Stuck", lambda rows: rows.stuck(timezone.now()), bulk=_ON_STUCK, index_order=["stuck_at"]),
+        Tab("", "Stuck", lambda rows: rows.stuck(timezone.now()), bulk=_ON_STUCK),
         Tab("all", "All", bulk=_ON_ANY),
     ]
     filters_class = WaitFilters
@@ -112,6 +112,10 @@ class WaitList(Listing[Wait]):
 
     def rows(self) -> QuerySet[Wait]:
         return Wait.objects.select_related("request").defer("request__tokens", "error_details")
+
+    def sifted(self, tab: Tab) -> QuerySet[Wait] | None:
+        """No index has the stuck ones in the order of their keys."""
+        return super().sifted(ALL)
 
     def prepare(self, rows: list[Wait]) -> list[Diagnosed]:
         return diagnosed(rows)

@@ -15,10 +15,11 @@ from processes.engine.decisions import WaitKind
 from processes.models import Request, Wait
 
 Row = tuple[UUID, UUID, UUID, str | None, UUID | None]  # Its id, instance, flow, node and calling wait.
+Matches = tuple[QuerySet[Wait], QuerySet[Request]]
 
 
 def get(call: Call, id: str) -> Data:
-    for row in _rows(call, {"id": id}):
+    for row in _rows(*_matches(call, {"id": id})):
         return _show(call, row)
     raise gone()
 
@@ -37,17 +38,38 @@ def activities(call: Call, id: str) -> list[str]:
 
 def search(call: Call) -> Data:
     query = reading.query(call)
-    rows, window = _rows(call, query), lists.Window(query, _SORTS)
-    return window.answer([_show(call, row) for row in window.cut(rows)], rows.count)
+    (waits, requests), window = _matches(call, query), lists.Window(query, _SORTS)
+
+    def count() -> int:
+        return waits.count() + requests.count()
+
+    onward = _nearby(window, waits, requests) or window.cut(_rows(waits, requests))
+    return window.answer(onward, lambda rows: [_show(call, row) for row in rows], count)
 
 
-def _rows(call: Call, query: Mapping[str, str]) -> QuerySet[Wait, Row]:
+def _matches(call: Call, query: Mapping[str, str]) -> Matches:
     waits = Wait.objects.visible_to(call.actor).filter(*lists.conditions(_OF_WAITS, query))
-    rows = waits.values_list("id", "request_id", "flow_id", "node", Cast(Value(None), UUIDField()))
     if query.keys() & _ONLY_WAITS.keys():
+        return waits, Request.objects.none()
+    return waits, instances.live(call).filter(*lists.conditions(_OF_REQUESTS, query))
+
+
+def _nearby(window: lists.Window, waits: QuerySet[Wait], requests: QuerySet[Request]) -> list[Row] | None:
+    """If the requests alone fill the window by some id, nothing past that id needs to be sorted."""
+    ids = requests.order_by("-id" if window.descending else "id").values_list("id", flat=True)
+    if window.column != "request_id" or not (last := ids[window.end :].first()):
+        return None
+    up_to = "gte" if window.descending else "lte"
+    rows = _rows(waits.filter(Q((f"request__{up_to}", last))), requests.filter(Q((f"id__{up_to}", last))))
+    found = window.cut(rows)
+    return found if len(found) > window.size else None  # Some may have ended this moment.
+
+
+def _rows(waits: QuerySet[Wait], requests: QuerySet[Request]) -> QuerySet[Wait, Row]:
+    rows = waits.values_list("id", "request_id", "flow_id", "node", Cast(Value(None), UUIDField()))
+    if requests.query.is_empty():
         return rows
     caller = Wait.objects.filter(request=OuterRef("parent"), number=OuterRef("parent_wait")).values("id")
-    requests: QuerySet[Request] = instances.live(call).filter(*lists.conditions(_OF_REQUESTS, query))
     requests = requests.annotate(
         request_id=F("id"), node=Cast(Value(None), CharField()), caller=Subquery(caller)
     )
@@ -78,7 +100,7 @@ _BUSINESS_KEYS = ["processInstanceBusinessKey", "processBusinessKey"]
 _ONLY_WAITS: Mapping[str, lists.Filter] = {
     "signalEventSubscriptionName": _subscribed(WaitKind.SIGNAL),
     "messageEventSubscriptionName": _subscribed(WaitKind.MESSAGE),
-    "activityId": filters.equal("node"),
+    "activityId": filters.at_node,
     "parentId": filters.identified("request"),
 }
 _OF_WAITS: Mapping[str, lists.Filter] = {
@@ -89,7 +111,7 @@ _OF_WAITS: Mapping[str, lists.Filter] = {
     "id": filters.identified("id"),
     "processInstanceId": filters.identified("request"),
     "processInstanceIds": filters.among("request"),
-    "processInstanceVariables": filters.on_variables("request__data"),
+    "processInstanceVariables": filters.on_variables_of_waits,
 }
 _OF_REQUESTS: Mapping[str, lists.Filter] = {
     **filters.DEFINITION,

@@ -15,6 +15,8 @@ from orchestrator.flowable.endpoints import shaped
 from orchestrator.flowable.lists import Filter
 from orchestrator.flowable.process_api import reading
 from processes import inputs
+from processes.insight.narrowing import ANY_FLOW
+from processes.models.waits import of_live_request
 from processes.sending import MAX_CONDITIONS
 from processes.storage import backend
 
@@ -43,14 +45,19 @@ def _expression(pattern: str) -> str:
 
 
 def dated(lookup: str) -> Filter:
-    def narrow(value: str) -> Q:
-        try:
-            moment = datetime.fromisoformat(value)
-            return Q((lookup, moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)))
-        except (ValueError, OverflowError):
-            raise Malformed(f"`{value}` is no timestamp, such as 2030-01-31T12:00:00Z.") from None
+    return lambda text: Q((lookup, moment(text)))
 
-    return narrow
+
+def moment(text: str) -> datetime:
+    try:
+        given = datetime.fromisoformat(text)
+        return given.replace(tzinfo=given.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise Malformed(f"`{text}` is no timestamp, such as 2030-01-31T12:00:00Z.") from None
+
+
+def at_node(node: str) -> Q:
+    return ANY_FLOW & Q(node=node)
 
 
 def switch(value: str) -> Q:
@@ -83,6 +90,10 @@ def on_variables(column: str) -> Filter:
         return Q(*(_compare(column, comparison) for comparison in comparisons))
 
     return narrow
+
+
+def on_variables_of_waits(text: str) -> Q:
+    return of_live_request(on_variables("request__data")(text))
 
 
 def _compare(column: str, comparison: Comparison) -> Q:

@@ -1,11 +1,12 @@
 """The history: requests whether or not they have ended, their data, and the elements that they passed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime, timedelta
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from messaging import codec
+from messaging import codec, sql
 from messaging.codec import Data
 from messaging.refusals import Malformed
 from orchestrator.flowable import lists, values, variables
@@ -13,11 +14,11 @@ from orchestrator.flowable.endpoints import Call
 from orchestrator.flowable.process_api import filters, instances, links, reading, visits
 from processes import graphs
 from processes.engine.nodes import WorkerTask
+from processes.insight.narrowing import ENDED
 from processes.models import AuditEntry, Request
 
 Test = Callable[[Data], bool]
 
-_ENDED = ~Q(status=Request.Status.ACTIVE)
 _CANCELLED = Q(status=Request.Status.CANCELLED)
 _MILESTONES = [
     AuditEntry.Type.REQUEST_CREATED,
@@ -31,7 +32,7 @@ def _visible(call: Call) -> QuerySet[Request]:
 
 
 def get(call: Call, id: str) -> Data:
-    return _show_all(call, [instances.find(_visible(call), id)], with_variables=False)[0]
+    return _show_all(call, [instances.find(call, id, ended_too=True)], with_variables=False)[0]
 
 
 def search(call: Call) -> Data:
@@ -42,7 +43,7 @@ def search(call: Call) -> Data:
 
 
 def _show_all(call: Call, requests: Sequence[Request], with_variables: bool) -> list[Data]:
-    entries = list(AuditEntry.objects.filter(request__in=requests, type__in=_MILESTONES))
+    entries = _milestones([request.id for request in requests])
     starts = {entry.request_id: entry.detail["path"][0] for entry in entries if entry.detail.get("path")}
     reasons = {entry.request_id: entry.reason for entry in entries if entry.reason}
     return [
@@ -58,6 +59,11 @@ def _show_all(call: Call, requests: Sequence[Request], with_variables: bool) -> 
         }
         for request in requests
     ]
+
+
+@sql.prepared
+def _milestones(requests: Collection[UUID]) -> QuerySet[AuditEntry]:
+    return AuditEntry.objects.filter(request__in=requests, type__in=_MILESTONES)
 
 
 def _span(start: datetime, end: datetime | None) -> Data:
@@ -132,7 +138,7 @@ def _of_one_instance(
     rows = [row for request in requests for row in rows_of(request) if all(test(row) for test in tests)]
     if window.order == "desc":
         rows.reverse()
-    return window.answer(rows[window.start : window.start + window.size], lambda: len(rows))
+    return window.answer(rows[window.start :], list, lambda: len(rows))
 
 
 def _having(member: str) -> Callable[[str], Test]:
@@ -151,10 +157,10 @@ _ACTIVITY_TESTS = {
 _LISTING = lists.Listing[Request](
     filters={
         **instances.FILTERS,
-        "finished": lists.either(_ENDED, Q(status=Request.Status.ACTIVE)),
+        "finished": lists.either(ENDED, Q(status=Request.Status.ACTIVE)),
         "deleted": lists.either(_CANCELLED, ~_CANCELLED),
-        "finishedBefore": lambda value: _ENDED & filters.dated("updated_at__lte")(value),
-        "finishedAfter": lambda value: _ENDED & filters.dated("updated_at__gte")(value),
+        "finishedBefore": lambda value: ENDED & filters.dated("updated_at__lte")(value),
+        "finishedAfter": lambda value: ENDED & filters.dated("updated_at__gte")(value),
     },
     sorts={"processInstanceId": "id", "endTime": "updated_at", **instances.SORTS},
 )

@@ -66,7 +66,7 @@ def _given(call: Call) -> Data:
 def _data(call: Call, id: str) -> Data:
     if reading.parameters(call, "scope").get("scope", "").lower() not in ("", "local"):
         raise Malformed("The variables of an instance have the scope `local`.")
-    data: Data = instances.find(instances.live(call), id).data
+    data: Data = instances.find(call, id).data
     return data
 
 
@@ -84,7 +84,7 @@ def _change(call: Call, id: str, change: Callable[[Data], Data]) -> None:
     """If the request moves between the reading and the writing, the change is worked out again."""
     permissions.require(call.actor, Role.OPERATE)
     for _ in turns(settling.LONGEST):
-        request = instances.find(instances.live(call), id)
+        request = instances.find(call, id)
         try:
             with steps.faults():
                 repairs.replace(

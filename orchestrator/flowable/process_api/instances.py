@@ -1,13 +1,17 @@
 """Process instances: requests that are under way."""
 
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
+from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpResponse
 from msgspec import Struct
 
+from messaging import sql
 from messaging.codec import Data
+from messaging.ids import first_id_at
 from messaging.models import Message
 from messaging.refusals import Conflict, Malformed, NotFound
 from orchestrator.flowable import lists, values, variables
@@ -17,8 +21,10 @@ from orchestrator.flowable.variables import Variable
 from processes import graphs, outcomes, permissions, repairs, sending, starting, throwing
 from processes.engine.actors import Role
 from processes.flowable import settling
+from processes.insight.narrowing import ANY_STATUS
 from processes.models import Execution, Request, Wait
 
+_EARLIEST = datetime(1971, 1, 1, tzinfo=UTC)  # No id has a time before 1970.
 _UNUSED = ["name", "businessStatus", "callbackId", "callbackType", "referenceId", "referenceType"]
 
 
@@ -50,7 +56,7 @@ def _start_flow(call: Call, body: Start) -> Request:
     item = starting.NewRequest(key, None, data, body.business_key or None, version)
     case = outcomes.only(starting.start(call.actor, [item]))
     moved_on = settling.after_step(call.actor, case)
-    return Request.objects.get(pk=case.request.id) if moved_on else case.request
+    return _by_id(case.request.id, call.actor.scope)[0] if moved_on else case.request
 
 
 def _start_by_message(call: Call, name: str, body: Start) -> Request:
@@ -71,10 +77,16 @@ def live(call: Call) -> QuerySet[Request]:
     return Request.objects.visible_to(call.actor).active()
 
 
-def find(rows: QuerySet[Request], id: str) -> Request:
-    if request := rows.defer("tokens").filter(pk=values.read_id(id)).first():
-        return request
+def find(call: Call, id: str, *, ended_too: bool = False) -> Request:
+    for request in _by_id(values.read_id(id), call.actor.scope):
+        if request.is_visible_to(call.actor) and (ended_too or request.status == Request.Status.ACTIVE):
+            return request
     raise _gone()
+
+
+@sql.prepared
+def _by_id(id: UUID, scope: str) -> QuerySet[Request]:
+    return Request.objects.filter(sql.unindexed(scope=scope), pk=id).defer("tokens")
 
 
 def _gone() -> NotFound:
@@ -82,7 +94,7 @@ def _gone() -> NotFound:
 
 
 def get(call: Call, id: str) -> Data:
-    return _show(call, find(live(call), id), with_variables=False)
+    return _show(call, find(call, id), with_variables=False)
 
 
 def delete(call: Call, id: str) -> None:
@@ -102,7 +114,8 @@ def search(call: Call) -> Data:
     def show(requests: Sequence[Request]) -> list[Data]:
         return [_show(call, request, with_variables=with_variables) for request in requests]
 
-    return _LISTING.page(slim(live(call), with_variables), query, show)
+    along = Request.objects.active().filter(scope=call.actor.scope)
+    return _LISTING.page(slim(live(call), with_variables), query, show, along)
 
 
 def slim(rows: QuerySet[Request], with_variables: bool) -> QuerySet[Request]:
@@ -135,6 +148,21 @@ def _show(call: Call, request: Request, *, with_variables: bool) -> Data:
     }
 
 
+def _waiting_at(node: str) -> Q:
+    waits = Wait.objects.filter(filters.at_node(node), scope=OuterRef("scope"), optional=False)
+    return Q(Exists(waits.filter(request=OuterRef("pk"))), status=Request.Status.ACTIVE)
+
+
+def _started_after(text: str) -> Q:
+    """Its id, which has an index, is made just after that time. A day allows for a clock set back."""
+    moment = filters.moment(text)
+    return Q(created_at__gte=moment, pk__gte=first_id_at(max(moment, _EARLIEST) - timedelta(days=1)))
+
+
+def _of_definition(narrow: lists.Filter) -> lists.Filter:
+    return lambda value: ANY_STATUS & narrow(value)
+
+
 FILTERS: Mapping[str, lists.Filter] = {
     **dict.fromkeys(["businessKey", "processBusinessKey"], filters.equal("business_key")),
     **dict.fromkeys(["businessKeyLike", "processBusinessKeyLike"], filters.like("business_key")),
@@ -142,15 +170,17 @@ FILTERS: Mapping[str, lists.Filter] = {
     "processInstanceIds": filters.among("pk"),
     "superProcessInstanceId": filters.identified("parent"),
     "excludeSubprocesses": lists.when_true(Q(parent=None)),
-    "activeActivityId": lambda value: Q(
-        pk__in=Wait.objects.filter(node=value, optional=False).values("request")
-    ),
+    "activeActivityId": _waiting_at,
     "startedBy": filters.equal("owner"),
     "startedBefore": filters.dated("created_at__lte"),
-    "startedAfter": filters.dated("created_at__gte"),
+    "startedAfter": _started_after,
     "variables": filters.on_variables("data"),
     "includeProcessVariables": filters.switch,
     **filters.DEFINITION,
+    **{
+        name: _of_definition(filters.DEFINITION[name])
+        for name in ("processDefinitionId", "processDefinitionKey")
+    },
 }
 SORTS = {
     **dict.fromkeys(["startTime", "tenantId"], "id"),  # Ids rise with time.

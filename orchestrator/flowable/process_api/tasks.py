@@ -22,6 +22,7 @@ from orchestrator.flowable.variables import Variable
 from processes import graphs, throwing
 from processes.engine.actors import Actor
 from processes.flowable import directing, settling, tasks
+from processes.insight import inbox
 from processes.models import Request, Wait
 
 _UNUSED = ["owner", "delegationState", "dueDate", "category", "formKey", "parentTaskId", "parentTaskUrl"]
@@ -79,7 +80,7 @@ def search(call: Call) -> Data:
         return [_show(call, task, data.get(task.request_id, {})) for task in rows]
 
     listing = lists.Listing[Wait]({**_FILTERS, **_for_candidates(call.actor)}, _SORTS)
-    return listing.page(tasks.visible_to(call.actor), query, show)
+    return listing.page(tasks.visible_to(call.actor).filter(inbox.user_tasks(call.actor.scope)), query, show)
 
 
 def _show(call: Call, task: Wait, data: Data) -> Data:
@@ -139,7 +140,7 @@ _FILTERS: Mapping[str, lists.Filter] = {
     "processInstanceIdWithChildren": _in_family,
     "processInstanceBusinessKey": filters.equal("request__business_key"),
     "processInstanceBusinessKeyLike": filters.like("request__business_key"),
-    "processInstanceVariables": filters.on_variables("request__data"),
+    "processInstanceVariables": filters.on_variables_of_waits,
     "taskDefinitionKey": filters.equal("node"),
     "name": filters.equal("label"),
     "nameLike": filters.like("label"),

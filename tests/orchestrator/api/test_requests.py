@@ -70,6 +70,7 @@ def test_lists_filter_by_flow_status_state_and_business_key(ann, claim):
     assert keys(ann, {"flow": "Claim"}) == [None]
     assert keys(ann, {"status": "CANCELLED"}) == ["cancelled"]
     assert keys(ann, {"state": "held", "status": "ACTIVE"}) == ["null", "held"]
+    assert keys(ann, {"state": "held"}) == ["cancelled", "null", "held"]
     assert keys(ann, {"businessKey": "null"}) == ["null"]
 
 

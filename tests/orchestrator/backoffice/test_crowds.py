@@ -4,7 +4,7 @@ import pytest
 
 from orchestrator.backoffice import links, listings
 from processes import api, repairs
-from processes.insight import census, relatives
+from processes.insight import census, paging, relatives
 from processes.models import Flow, Request, Wait
 from tests import troubles
 from tests.flows import OPERATOR, OWNER, publish
@@ -20,12 +20,16 @@ def through_all_pages(page):
 @pytest.fixture(params=[2, 20_000])
 def window(request, monkeypatch):
     monkeypatch.setattr(listings, "WINDOW", request.param)
+    monkeypatch.setattr(paging, "NEAR", request.param)
     return request.param
 
 
 def test_every_stuck_wait_is_listed_however_many_there_are(visit, window):
     troubles.goods_receipt(keyed=True, late=3)
     page = visit("viewer").open(links.to(Wait))
+    assert sorted(page.column()) == ["D-7/03", "D-7/04", "D-7/05"]
+
+    page.open(links.to(Wait, kind="signal"))
     assert ("There may be more" in page.text) == (window == 2)
     assert sorted(through_all_pages(page)) == ["D-7/03", "D-7/04", "D-7/05"]
 
@@ -37,8 +41,7 @@ def test_a_status_goes_together_with_an_owner_or_an_age(visit, window, narrowing
     for case in cases[:3]:
         repairs.cancel(OPERATOR, case.request.id, "Not wanted")
     page = visit("viewer").open(links.to(Request, status="CANCELLED", **narrowing))
-    assert ("There may be more" in page.text) == (window == 2)
-    assert through_all_pages(page) == ["K2", "K1", "K0"]
+    assert page.column() == ["K2", "K1", "K0"]
     assert through_all_pages(page.open(links.to(Request, status="ACTIVE", **narrowing))) == [
         "K6",
         "K5",

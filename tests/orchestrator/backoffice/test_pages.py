@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from orchestrator.backoffice import links, listings
 from processes import api
-from processes.insight import census
+from processes.insight import census, paging
 from processes.models import Request
 from tests import troubles, workers
 from tests.flows import OWNER, publish
@@ -89,6 +89,7 @@ def test_counts_are_capped_and_pages_follow_by_key(visit, monkeypatch):
 
 
 def test_a_filter_without_an_index_reads_a_window_at_a_time_and_says_so(visit, monkeypatch):
+    monkeypatch.setattr(paging, "NEAR", 1)
     monkeypatch.setattr(listings, "WINDOW", 4)
     publish(troubles.PAYOUT)
     api.start_all(OWNER, [api.NewRequest("Payout", None, {"amount": n % 5}, f"K{n}") for n in range(10)])

@@ -196,3 +196,14 @@ def test_with_the_worker_disabled_a_call_is_stored_and_answered_202(flowable, se
         api.drain()
 
     assert flowable.rows(f"{HISTORY}?finished=true", "id") == [instance]
+
+
+@pytest.mark.parametrize("order", ["asc", "desc"])
+def test_pages_of_executions_join_up_and_each_has_the_whole_total(flowable, order):
+    flowable.deploy(LISTENER)
+    instances = [flowable.start("listener") for _ in range(4)]
+    pages = [flowable.get(f"{EXECUTIONS}?order={order}&start={start}&size=3") for start in (0, 3, 6, 9)]
+
+    assert [(page["size"], page["total"]) for page in pages] == [(3, 8), (3, 8), (2, 8), (0, 8)]
+    listed = [row["processInstanceId"] for page in pages for row in page["data"]]
+    assert listed == sorted(instances * 2, reverse=order == "desc")

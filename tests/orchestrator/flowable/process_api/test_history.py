@@ -1,4 +1,4 @@
-from tests.orchestrator.flowable.callers import GO, LISTENER, ON_GO, ok
+from tests.orchestrator.flowable.callers import GO, HISTORY, LISTENER, ON_GO, ok
 from tests.workers import flows, process
 
 
@@ -50,3 +50,15 @@ def test_the_variables_of_a_finished_instance_are_listed_by_name(flowable):
         {"name": "b", "type": "boolean", "value": True, "scope": "global"}
     ]
     ok(flowable("GET", "history/historic-variable-instances"), 400)
+
+
+def test_instances_are_found_by_when_they_started(flowable, clock):
+    flowable.deploy(LISTENER)
+    first = flowable.start("listener")
+    clock.advance("PT5S")
+    second = flowable.start("listener")
+    began = flowable.get(f"{HISTORY}/{second}")["startTime"]
+
+    assert flowable.rows(f"{HISTORY}?startedAfter={began}", "id") == [second]
+    assert flowable.rows(f"{HISTORY}?startedAfter=0001-01-01T00:00:00Z", "id") == [first, second]
+    assert flowable.rows(f"{HISTORY}?startedAfter=9999-12-31T00:00:00Z") == []

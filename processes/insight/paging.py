@@ -1,0 +1,90 @@
+"""The first rows of a list in the order of their keys, whether its matches are many, few or far away.
+
+Left to itself, the database walks a table by key whenever it expects matches to be common. It then reads the
+whole table for a list whose matches are absent or all at the other end, as those of an old version are. So a
+walk here is short, and what it does not find is gathered from the best index and sorted.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Generic, NamedTuple, Self, TypeVar
+
+from django.db.models import Model, QuerySet
+from django.db.models.expressions import Col, OrderBy
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact, In
+
+Row = TypeVar("Row", bound=Model)
+
+NEAR = 2000  # Rows that a walk reads at first.
+_FARTHER = 10  # While it finds matches, each stretch is this many times as long as the one before.
+
+_IDENTIFYING = {"id", "request_id", "parent_id", "business_key"}  # Few rows share a value of these.
+
+
+class Stretch(NamedTuple, Generic[Row]):
+    rows: list[Row]
+    edge: object  # The last key that could be read, or None if nothing lies beyond.
+
+
+@dataclass(frozen=True)
+class Ordered(Generic[Row]):
+    """A walk reads the table, or `along`: a part that holds all `rows`, and that an index has in order."""
+
+    rows: QuerySet[Row]
+    descending: bool
+    along: QuerySet[Row] | None = None
+
+    def beyond(self, key: object) -> Self:
+        if key is None:
+            return self
+        past = {"pk__lt" if self.descending else "pk__gt": key}
+        return replace(self, rows=self.rows.filter(**past), along=self._route.filter(**past))
+
+    def first(self, count: int) -> list[Row]:
+        if _is_identified(self.rows):
+            return self.gather(count)
+        found: list[Row] = []
+        rest, span = self, max(NEAR, 2 * count)
+        while True:
+            more, edge = rest.walk(span, count - len(found))
+            found += more
+            if edge is None or len(found) == count:
+                return found
+            if not more:
+                return self.gather(count)
+            rest, span = self.beyond(edge), span * _FARTHER
+
+    def walk(self, span: int, count: int) -> Stretch[Row]:
+        """The first matches among the next `span` rows."""
+        ends = list(self._route.order_by(self._order).values_list("pk", flat=True)[span - 1 : span + 1])
+        edge = ends[0] if len(ends) == 2 else None
+        within = {} if edge is None else {"pk__gte" if self.descending else "pk__lte": edge}
+        return Stretch(list(self.rows.filter(**within).order_by(self._order)[:count]), edge)
+
+    def gather(self, count: int) -> list[Row]:
+        """Reads every match. Their keys come first, since an index alone often has them."""
+        rows = self.rows.order_by(self._unindexed)
+        keys = list(rows.values_list("pk", flat=True)[:count])
+        found = list(rows.filter(pk__in=keys))
+        # If one has just changed, a page that is short would pass for the last.
+        return found if len(found) == len(keys) else list(rows[:count])
+
+    @property
+    def _route(self) -> QuerySet[Row]:
+        return self.rows.model._default_manager.all() if self.along is None else self.along
+
+    @property
+    def _order(self) -> str:
+        return "-pk" if self.descending else "pk"
+
+    @property
+    def _unindexed(self) -> OrderBy:
+        """The same order, spelt so that no index has it."""
+        return OrderBy(Coalesce("pk", "pk"), descending=self.descending)
+
+
+def _is_identified(rows: QuerySet[Row]) -> bool:
+    return any(
+        isinstance(term, Exact | In) and isinstance(term.lhs, Col) and term.lhs.target.attname in _IDENTIFYING
+        for term in rows.query.where.children
+    )
