@@ -150,17 +150,24 @@ class Graph:
 
     def upstream(self, flow: SequenceFlow) -> Collection[str]:
         """The nodes from which flows lead to this one without passing its target."""
-        if flow.id not in self._upstream:
-            found, pending = {flow.target}, [flow.source]
+        return self._before(flow.target, flow)
+
+    def leading_to(self, node: str) -> Collection[str]:
+        """The other nodes from which flows lead to this one."""
+        return self._before(node, None)
+
+    def _before(self, node: str, by: SequenceFlow | None) -> Collection[str]:
+        if (key := (node, by.id if by else "")) not in self._upstream:
+            found, pending = {node}, [flow.source for flow in ([by] if by else self.incoming[node])]
             while pending:
-                if (node := pending.pop()) not in found:
-                    found.add(node)
-                    pending += [each.source for each in self.incoming[node]]
-            self._upstream[flow.id] = found - {flow.target}
-        return self._upstream[flow.id]
+                if (here := pending.pop()) not in found:
+                    found.add(here)
+                    pending += [each.source for each in self.incoming[here]]
+            self._upstream[key] = found - {node}
+        return self._upstream[key]
 
     @cached_property
-    def _upstream(self) -> dict[str, Collection[str]]:
+    def _upstream(self) -> dict[tuple[str, str], Collection[str]]:
         return {}
 
     def waiting_place(self, node: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from processes.engine.interpreter.run import Run
-from processes.engine.interpreter.tokens import Token
+from processes.engine.interpreter.tokens import Token, Tokens
 from processes.engine.nodes import EventSubprocess, InclusiveGateway, ParallelGateway
 
 
@@ -11,9 +11,10 @@ def join_parallel(run: Run, token: Token, gateway: ParallelGateway) -> None:
     """As in Flowable, it counts tokens, whichever flows they came by."""
     needed = len(run.graph.incoming[gateway.id])
     token.joined_by = run.came_by.get(token.id, "")
-    joined = _joined_with(run, token) if needed > 1 else [token]
-    if len(joined) >= needed:
-        _merge(run, token, joined)
+    if needed <= 1:
+        _merge(run, token, [token])
+    elif _have_arrived(run, token, needed):
+        _merge(run, token, _joined_with(run, token))
 
 
 def join_inclusive(run: Run, token: Token, gateway: InclusiveGateway) -> None:
@@ -35,13 +36,22 @@ def release_inclusive(run: Run) -> None:
 
 def _expects_more(run: Run, token: Token) -> bool:
     """Flowable's rule: wait while any other token has a path to the gateway."""
-    upstream = [run.graph.upstream(flow) for flow in run.graph.incoming[token.node]]
+    upstream = run.graph.leading_to(token.node)
     return any(
-        other.joined_by is None
-        if other.node == token.node
-        else any(other.node in nodes for nodes in upstream)
-        for other in _siblings(run, token)
+        other.joined_by is None if other.node == token.node else other.node in upstream
+        for other in reversed(_siblings(run, token))
     )
+
+
+def _have_arrived(run: Run, token: Token, needed: int) -> bool:
+    """It looks at the newest tokens first: they arrive last, so a wide join soon knows to wait."""
+    siblings = _siblings(run, token)
+    spare = len(siblings) - needed
+    for other in reversed(siblings):
+        spare -= other.node != token.node or other.joined_by is None
+        if spare < 0:
+            return False
+    return True
 
 
 def _breaks_standstill(run: Run, token: Token) -> bool:
@@ -60,8 +70,8 @@ def _breaks_standstill(run: Run, token: Token) -> bool:
     return True
 
 
-def _siblings(run: Run, token: Token) -> Sequence[Token]:
-    return list(run.tree.children(run.tree.parent(token)))
+def _siblings(run: Run, token: Token) -> Tokens:
+    return run.tree.children(run.tree.parent(token))
 
 
 def _joined_with(run: Run, token: Token) -> list[Token]:

@@ -13,7 +13,8 @@ A parent always comes before its children.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Reversible
+from typing import Protocol
 
 from msgspec import Struct, convert
 
@@ -44,6 +45,10 @@ class Token(Struct, omit_defaults=True, eq=False):
     joined_by: str | None = None  # At a gateway where it waits for other tokens: the flow by which it came.
     variables: Data = {}  # Its own, which hide those further out.
     waits: list[Wait] = []  # Its own, and those of its boundary events and event subprocesses.
+
+
+class Tokens(Collection[Token], Reversible[Token], Protocol):
+    """A live view, oldest first."""
 
 
 class Ancestry(Struct, omit_defaults=True):
@@ -98,7 +103,7 @@ class Tree:
             token = self.tokens[token.parent]
             yield token
 
-    def children(self, token: Token) -> Collection[Token]:
+    def children(self, token: Token) -> Tokens:
         if token.loop and token.loop.first_branch and token.loop.done < token.loop.size:
             self.read_many(range(token.loop.first_branch, token.loop.first_branch + token.loop.size))
         return self._children[token.id].values()

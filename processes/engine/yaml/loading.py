@@ -130,7 +130,8 @@ class _Loader:
                 )
             item = self._item(next(self._events), (*place, key.text), key.text, key.line)
             if key.text == "<<" and not getattr(event, "style", ""):
-                merged = {**_merge(item), **merged}
+                for name, field in _merge(item).items():
+                    merged.setdefault(name, field)
             elif (first := fields.setdefault(key.text, item)) is not item:
                 message = (
                     f"`{key.text[:50]}` is already given on line {first.line}. Remove or rename one of them."
