@@ -7,6 +7,7 @@ from django.db.models import Q
 
 from messaging.fields import ExactJSONField
 from messaging.ids import new_id
+from messaging.rows import Row
 
 _TITLES = {"redeliver": "Re-delivery", "retry_calls": "Retry dead letters"}
 _RUNNING = Q(finished_at__isnull=True)
@@ -60,7 +61,7 @@ class Operation(models.Model):
         return int(sum(self.counts.values()))
 
 
-class OperationRow(models.Model):
+class OperationRow(Row):
     """`outcome` is empty until the row has its result."""
 
     operation = models.ForeignKey(Operation, models.CASCADE, related_name="rows", db_index=False)

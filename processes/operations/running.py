@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from uuid import UUID
 
-from messaging import codec
+from messaging import codec, sql
 from messaging.refusals import Malformed, NotFound, Refusal, TooLarge
 from processes import inputs, outcomes, permissions
 from processes.changes import Changes
@@ -52,8 +52,10 @@ def begin(
             total=len(frozen),
             created_at=changes.now,
         )
-        rows = (OperationRow(operation=operation, position=n, target=pk) for n, pk in enumerate(frozen))
-        OperationRow.objects.bulk_create(rows, batch_size=inputs.MAX_BATCH)
+        rows = [
+            OperationRow.of(operation_id=operation.id, position=n, target=pk) for n, pk in enumerate(frozen)
+        ]
+        sql.write(sql.Writes(inserts={OperationRow: rows}))
         _take_batch(operation, 0)
         _save(changes, operation)
         return operation
@@ -167,9 +169,8 @@ def _results(rows: Sequence[OperationRow], answers: Sequence[object]) -> dict[Op
 def _record(operation: Operation, results: Mapping[OperationRow, Result]) -> None:
     for row, result in results.items():
         row.outcome, row.detail = result
-    OperationRow.objects.bulk_create(
-        results, update_conflicts=True, unique_fields=["id"], update_fields=["outcome", "detail"]
-    )
+    if results:
+        sql.write(sql.Writes({(OperationRow, ("outcome", "detail")): list(results)}))
     operation.counts = dict(Counter(operation.counts) + Counter(row.outcome for row in results))
 
 

@@ -1,9 +1,11 @@
 """Repairing executions: retry, reconcile, cancel."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
-from messaging import batches, codec, lifecycles, outbox
+from django.db.models import QuerySet
+
+from messaging import batches, codec, lifecycles, outbox, sql
 from messaging.models import OutboxMessage
 from messaging.refusals import Conflict, NotFound, Refusal
 from processes import accepting, advancing, applying, cancelling, cases, jobs, outcomes
@@ -19,13 +21,24 @@ from processes.repairs.mandate import repair
 SENT_AGAIN = "SENT_AGAIN"
 
 
+def _named(scope: str, ids: Collection[UUID]) -> QuerySet[Execution]:
+    return Execution.objects.filter(sql.unindexed(scope=scope), pk__in=ids)
+
+
+_executions = sql.prepared(_named)
+
+
+@sql.prepared
+def _requests_of(scope: str, ids: Collection[UUID]) -> QuerySet[Execution, tuple[UUID]]:
+    return _named(scope, ids).values_list("request")
+
+
 class Locked:
     """Executions and their latest calls, read after their requests were locked."""
 
     def __init__(self, actor: Actor, ids: Sequence[UUID]) -> None:
-        rows = Execution.objects.filter(scope=actor.scope, pk__in=ids)
-        self.cases = cases.read(set(rows.values_list("request", flat=True)), lock=True)
-        self.executions = {each.id: each for each in rows}
+        self.cases = cases.read({request for (request,) in _requests_of(actor.scope, ids)}, lock=True)
+        self.executions = {each.id: each for each in _executions(actor.scope, ids)}
         self.executions |= {
             each.id: each
             for case in self.cases.values()
