@@ -1,6 +1,7 @@
 """Keep-alive connections, each with one deadline for a whole exchange. All of this runs on one event loop."""
 
 import asyncio
+import os
 import select
 import socket
 import ssl
@@ -188,8 +189,10 @@ async def _connected(address: _Address) -> socket.socket:
     try:
         sock.setblocking(False)
         await asyncio.get_running_loop().sock_connect(sock, address.place)
-    except BaseException:
+    except BaseException as error:
         sock.close()
+        if isinstance(error, OSError) and error.errno:  # asyncio's text does not say why.
+            error.strerror = os.strerror(error.errno)
         raise
     return sock
 

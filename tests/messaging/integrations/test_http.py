@@ -151,6 +151,7 @@ def test_a_failed_connection_is_retried_even_if_the_call_is_not_idempotent(send)
         call = send()
     assert call.status == "RETRY_WAIT"
     assert "Could not connect" in call.error
+    assert "refused" in call.error
 
 
 @pytest.mark.parametrize(
@@ -309,19 +310,34 @@ def certificate(tmp_path):
     connections._tls.cache_clear()
 
 
-@pytest.mark.parametrize(("trusted", "status"), [(True, "DELIVERED"), (False, "RETRY_WAIT")])
-def test_https_needs_a_trusted_certificate(send, receivers, certificate, monkeypatch, trusted, status):
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate)
-    receivers(tls=tls).register()
-    if trusted:
-        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-    assert [send().status, send().status] == [status, status]
-
-
-def test_a_trusted_certificate_must_be_for_the_host(send, receivers, certificate, monkeypatch):
+@pytest.fixture
+def secure(receivers, certificate, monkeypatch):
+    """A receiver with TLS, whose certificate is trusted."""
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate)
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-    Integration.objects.create(name="bank", url=f"https://localhost:{receivers(tls=tls).server_port}")
+    return receivers(tls=tls)
+
+
+@pytest.mark.parametrize(("trusted", "status"), [(True, "DELIVERED"), (False, "RETRY_WAIT")])
+def test_https_needs_a_trusted_certificate(send, secure, monkeypatch, trusted, status):
+    secure.register()
+    if not trusted:
+        monkeypatch.delenv("SSL_CERT_FILE")
+    assert [send().status, send().status] == [status, status]
+
+
+def test_a_trusted_certificate_must_be_for_the_host(send, secure):
+    Integration.objects.create(name="bank", url=f"https://localhost:{secure.server_port}")
     assert "Hostname mismatch" in send().error
+
+
+def test_a_tls_connection_is_kept_and_lost_like_any_other(send, secure, monkeypatch):
+    monkeypatch.setattr(connections, "MAX_IDLE_SECONDS", 60)
+    secure.register()
+    secure.answers(Reply(body="x" * 200_000), raw(OK + b"\r\n7", then_hang_up=True), hang_up)
+    assert [len(send().reply), send().reply, send().status, send().reply] == [200_000, 7, "UNKNOWN", {}]
+    secure.drop_connections()
+    assert send().status == "DELIVERED"
+    ports = [call.port for call in secure.calls]
+    assert (ports[0], len(set(ports))) == (ports[1], 4)
