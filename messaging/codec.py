@@ -64,7 +64,7 @@ def normalise(value: object, depth: int = 1) -> Json:
             raise _too_deep()
         if isinstance(value, dict):
             return {_text(key): normalise(item, depth + 1) for key, item in value.items()}
-        return [normalise(item, depth + 1) for item in value]
+        return [_text(item) if type(item) is str else normalise(item, depth + 1) for item in value]
     if isinstance(value, Decimal | float):
         return _number(Decimal(str(value)))
     raise Malformed(f"A value of type {type(value).__name__} is not JSON.")

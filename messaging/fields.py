@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from django.db import models
-from django_fsm import FSMField
+from django_fsm import FSMField, FSMFieldDescriptor
 
 from messaging import codec
 
@@ -32,8 +32,15 @@ class ExactJSONField(models.JSONField):
         return name, path, args, options
 
 
+class _Status(FSMFieldDescriptor):
+    def __get__(self, instance: Any, cls: Any = None) -> Any:
+        return (instance and instance.__dict__.get(self.field.name)) or super().__get__(instance, cls)
+
+
 class StatusField(FSMField):
     """An `FSMField` that is cheap to read: django-fsm builds a `DeferredAttribute` for every read."""
+
+    descriptor_class = _Status
 
     def get_state(self, instance: Any) -> Any:
         return vars(instance).get(self.name) or super().get_state(instance)

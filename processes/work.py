@@ -28,7 +28,7 @@ def apply() -> int:
 
     def claim_and_run(changes: Changes) -> int:
         claimed[:] = backend.claim(BATCH)
-        return _run(changes, claimed) if claimed else 0
+        return _run(changes, claimed, lock=False) if claimed else 0
 
     try:
         return transact(claim_and_run)
@@ -58,9 +58,9 @@ def _apply_to(request_ids: Collection[UUID]) -> int:
     return transact(lambda changes: _run(changes, request_ids))
 
 
-def _run(changes: Changes, request_ids: Collection[UUID]) -> int:
+def _run(changes: Changes, request_ids: Collection[UUID], *, lock: bool = True) -> int:
     counts = Counter(request_ids)
-    locked = cases.read(counts.keys(), lock=True, depth=max(counts.values()))
+    locked = cases.read(counts.keys(), lock=lock, depth=max(counts.values()))
     return applying.run_mailboxes(changes, locked.values())
 
 

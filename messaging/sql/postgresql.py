@@ -56,9 +56,8 @@ def write(writes: Writes, *, commit: bool = False) -> None:
     for (model, columns), rows in writes.updates.items():
         statements += _updates(model, columns, [*map(vars, rows)])
     for model, ids in writes.deletes.items():
-        which = "$1" if len(ids) == 1 else "ANY($1)"
-        value = literal(*ids) if len(ids) == 1 else array(ids)
-        statements.append((f"DELETE FROM {model._meta.db_table} WHERE id = {which}", [value]))
+        which, value = _which(ids)
+        statements.append((f"DELETE FROM {model._meta.db_table} WHERE {which}", [value]))
     for model, rows in writes.inserts.items():
         statements += _inserts(model, [*map(vars, rows)])
     run(*statements, *([COMMIT] if commit else []))
@@ -68,15 +67,26 @@ def _inserts(model: type[Row], rows: Sequence[Columns]) -> Iterable[Statement]:
     columns = model.insertable()
     if len(rows) <= _FEW:
         return zip(repeat(_insert_one(model)), map(_speller(model, columns), rows))
-    return [(_insert_many(model), [*map(encode, _factored(rows, columns))])]
+    shared = _shared(rows, columns)
+    return [(_insert_many(model), [encode(shared), encode(_without(shared, rows, columns))])]
 
 
 def _updates(model: type[Row], columns: tuple[str, ...], rows: Sequence[Columns]) -> Iterable[Statement]:
+    def alike(row: Columns, ids: Collection[UUID]) -> Statement:
+        which, value = _which(ids)
+        return _update_alike(model, columns, which), [value, *_speller(model, columns)(row)]
+
     if len(rows) <= _FEW:
-        return zip(repeat(_update_one(model, columns)), map(_speller(model, ("id", *columns)), rows))
-    shared, own = _factored(rows, columns)
-    by_id = dict(zip(map(itemgetter("id"), rows), own, strict=True))
-    return [(_update_many(model, columns), [encode(shared), encode(by_id), array(by_id)])]
+        return [alike(row, [row["id"]]) for row in rows]
+    ids, shared = [*map(itemgetter("id"), rows)], _shared(rows, columns)
+    if len(shared) == len(columns):
+        return [alike(shared, ids)]
+    own = dict(zip(ids, _without(shared, rows, columns), strict=True))
+    return [(_update_many(model, columns), [encode(shared), encode(own), array(ids)])]
+
+
+def _which(ids: Collection[UUID]) -> tuple[str, bytes]:
+    return ("id = $1", literal(*ids)) if len(ids) == 1 else ("id = ANY($1)", array(ids))
 
 
 @cache
@@ -94,12 +104,15 @@ def _speller(model: type[Row], columns: Sequence[str]) -> Callable[[Columns], li
     return lambda row: [None if (value := row[c]) is None else spell(value) for c, spell in spellings]
 
 
-def _factored(rows: Sequence[Columns], columns: Collection[str]) -> tuple[Columns, list[Columns]]:
-    """What all the rows share, and what is left of each. Shared means identical: to `==`, 1 is true."""
+def _shared(rows: Sequence[Columns], columns: Collection[str]) -> Columns:
+    """The values that are identical in all the rows. Equal would not do: to `==`, 1 is true."""
     first = rows[0]
-    shared = {c: first[c] for c in columns if all(map(is_, map(itemgetter(c), rows), repeat(first[c])))}
+    return {c: first[c] for c in columns if all(map(is_, map(itemgetter(c), rows), repeat(first[c])))}
+
+
+def _without(shared: Columns, rows: Sequence[Columns], columns: Collection[str]) -> list[Columns]:
     own = [column for column in columns if column not in shared]
-    return shared, [{column: row[column] for column in own} for row in rows]
+    return [{column: row[column] for column in own} for row in rows]
 
 
 def _names(columns: Iterable[str]) -> str:
@@ -120,9 +133,9 @@ def _insert_many(model: type[Row]) -> str:
 
 
 @cache
-def _update_one(model: type[Row], columns: Sequence[str]) -> str:
+def _update_alike(model: type[Row], columns: Sequence[str], which: str) -> str:
     changes = ", ".join(f'"{column}" = ${number}' for number, column in enumerate(columns, 2))
-    return f"UPDATE {model._meta.db_table} SET {changes} WHERE id = $1"
+    return f"UPDATE {model._meta.db_table} SET {changes} WHERE {which}"
 
 
 @cache

@@ -49,7 +49,7 @@ def test_a_worker_claims_reads_and_writes_its_batch_in_three_round_trips(cost, s
     def apply(_):
         assert work.apply() == size
 
-    assert cost(lambda: accept(submissions(size)), apply) == [3, 2, 7 if size == 1 else 6]
+    assert cost(lambda: accept(submissions(size)), apply) == [3, 1, 7 if size == 1 else 6]
 
 
 def test_an_idle_worker_asks_one_question(cost, size):

@@ -44,6 +44,12 @@ _LIMIT_STALLS = """
     WHERE current_setting('idle_in_transaction_session_timeout') = '0'
 """
 
+# The default method takes longer over a large payload than all the rest of its step.
+_COMPRESS_QUICKLY = """
+    SELECT set_config(name, 'lz4', false) FROM pg_settings
+    WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)
+"""
+
 
 def data_equals(column: str, path: Sequence[str], value: codec.Json) -> Q:
     stored = Func(F(column), *map(Value, path), function="jsonb_extract_path")
@@ -68,6 +74,7 @@ def tune() -> None:
         "SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan"
     )
     connection.connection.execute(_LIMIT_STALLS)
+    connection.connection.execute(_COMPRESS_QUICKLY)
 
 
 def is_outage(error: Exception) -> bool:
