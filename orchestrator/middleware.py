@@ -58,7 +58,8 @@ def skip_browser_middleware(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         if not request.path_info.startswith(settings.COOKIELESS_PATHS):
             return get_response(request)
-        match = request.resolver_match = resolve(request.path_info)
+        urls = "orchestrator.api.urls" if request.path_info.startswith("/api/") else None
+        match = request.resolver_match = resolve(request.path_info, urls)
         response: HttpResponseBase = match.func(request, *match.args, **match.kwargs)
         return response.render() if isinstance(response, SimpleTemplateResponse) else response
 

@@ -24,8 +24,9 @@ def cost(tmp_path):
                 act(prepared)
             finally:
                 wire.untrace()
+        # Whether the caller or a thread wakes the workers depends on when they were last woken.
         *trips, _ = file.read_bytes().split(b"\tReadyForQuery")
-        return [trip.count(b"\tCommandComplete") for trip in trips]
+        return [trip.count(b"\tCommandComplete") for trip in trips if b"NOTIFY" not in trip]
 
     return measure
 

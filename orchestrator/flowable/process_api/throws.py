@@ -1,13 +1,16 @@
 """Signals, messages and triggers: to one execution, or to everyone. None is kept for a latecomer."""
 
 from datetime import timedelta
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from msgspec import Struct, field
 
 from messaging.codec import Data
 from messaging.models import Message
 from messaging.refusals import Malformed, NotFound
+from messaging.sql import prepared, unindexed
 from orchestrator.api import patience
 from orchestrator.flowable import values, variables
 from orchestrator.flowable.endpoints import Call, EngineFault
@@ -61,15 +64,17 @@ def deliver(call: Call, id: str) -> Data | HttpResponse | None:
 def _find(actor: Actor, id: str) -> tuple[directing.Place, str | None]:
     """Also gives the message that ends it, if it is a receive task. A sender reaches all of its scope."""
     pk = values.read_id(id)
-    # By id alone, so that the database never chooses to scan the scope's waits.
-    found = Wait.objects.filter(pk=pk).values_list("scope", "request_id", "number", "flow_id", "node", "name")
-    for scope, request_id, number, flow_id, node, name in found:
-        if scope == actor.scope:
-            receives = isinstance(graphs.version(flow_id).graph.nodes[node], ReceiveTask)
-            return directing.Place(request_id, number), name if receives else None
+    for wait in _wait(pk, actor.scope):
+        receives = isinstance(graphs.version(wait.flow_id).graph.nodes[wait.node], ReceiveTask)
+        return directing.Place(wait.request_id, wait.number), wait.name if receives else None
     if Request.objects.active().filter(pk=pk, scope=actor.scope).exists():
         return directing.Place(pk, None), None
     raise executions.gone()
+
+
+@prepared
+def _wait(pk: UUID, scope: str) -> QuerySet[Wait]:
+    return Wait.objects.filter(unindexed(scope=scope), pk=pk)
 
 
 def _address(body: Action, receive_task: str | None) -> tuple[Message.Kind, str]:

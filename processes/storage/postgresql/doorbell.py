@@ -1,6 +1,7 @@
 """Wake-ups by NOTIFY. A thread sends them after the commit: inside it they would halve throughput."""
 
 import contextlib
+import math
 import os
 import threading
 import time
@@ -9,12 +10,24 @@ from functools import cache
 
 from django.db import Error, connection
 
+from messaging.sql import wire
+
 _PAUSE_SECONDS = 0.01  # Rings that come closer together than this are sent as one.
 _IDLE_SECONDS = 1
+_RING = ("NOTIFY waypost", ())
+
+_last_ring = -math.inf
 
 
 def ring() -> None:
-    _button(os.getpid()).set()
+    """After a quiet spell the caller rings, since the thread would have to connect first."""
+    global _last_ring
+    previous, _last_ring = _last_ring, time.monotonic()
+    if _last_ring - previous < _IDLE_SECONDS:
+        _button(os.getpid()).set()
+    else:
+        with contextlib.suppress(Error):
+            wire.run(_RING)
 
 
 def rings(timeout: float) -> Iterator[bool]:
@@ -35,10 +48,10 @@ def _button(pid: int) -> threading.Event:
 
 def _relay(pressed: threading.Event) -> None:
     while pressed.wait():
-        with contextlib.suppress(Error), contextlib.closing(connection), connection.cursor() as cursor:
+        with contextlib.suppress(Error), contextlib.closing(connection):
             while pressed.wait(_IDLE_SECONDS):
                 pressed.clear()
-                cursor.execute("NOTIFY waypost")
+                wire.run(_RING)
                 time.sleep(_PAUSE_SECONDS)
         if pressed.is_set():
             time.sleep(_IDLE_SECONDS)  # The database is away.
