@@ -1,6 +1,8 @@
 """SQLite."""
 
-from collections.abc import Callable, Iterable, Sequence
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import product
@@ -8,7 +10,7 @@ from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
-from django.db import connection, models
+from django.db import connections, models
 from django.utils.duration import duration_microseconds
 
 from messaging import codec
@@ -30,22 +32,32 @@ def compile_select(sql: str, columns: Sequence[models.Expression]) -> Select:
 def select(calls: Sequence[tuple[str, Sequence[object]]]) -> Sequence[Any]:
     def rows(sql: str, values: Sequence[object]) -> list[Any]:
         runs = product(*(map(_stored, each if isinstance(each, Each) else [each]) for each in values))
-        return [row for run in runs for row in cursor.execute(sql, run).fetchall()]
+        return [row for run in runs for row in driver.execute(sql, run).fetchall()]
 
-    with connection.cursor() as cursor:
+    with _driver() as driver:
         return [rows(*call) for call in calls]
 
 
 def write(writes: Writes, *, commit: bool = False) -> None:
-    with connection.cursor() as cursor:
+    with _driver() as driver:
         for (model, columns), rows in writes.updates.items():
             changes = ", ".join(f'"{column}" = ?' for column in columns)
             values = map(_values(model, (*columns, "id")), rows)
-            cursor.executemany(f"UPDATE {model._meta.db_table} SET {changes} WHERE id = ?", [*values])
+            driver.executemany(f"UPDATE {model._meta.db_table} SET {changes} WHERE id = ?", [*values])
         for model, ids in writes.deletes.items():
-            cursor.executemany(f"DELETE FROM {model._meta.db_table} WHERE id = ?", [[pk.hex] for pk in ids])
+            driver.executemany(f"DELETE FROM {model._meta.db_table} WHERE id = ?", [[pk.hex] for pk in ids])
         for model, rows in writes.inserts.items():
-            cursor.executemany(_insert(model), [*map(_values(model, model.insertable()), rows)])
+            driver.executemany(_insert(model), [*map(_values(model, model.insertable()), rows)])
+
+
+@contextmanager
+def _driver() -> Iterator[sqlite3.Connection]:
+    """Django's cursor would rewrite each statement, and cannot log numbered placeholders."""
+    database = connections["default"]
+    database.ensure_connection()
+    database.validate_no_broken_transaction()
+    with database.wrap_database_errors:
+        yield database.connection
 
 
 @cache
