@@ -5,7 +5,7 @@ import io
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import cast
 from wsgiref.types import InputStream, StartResponse, WSGIEnvironment
 
 from django.conf import settings
@@ -15,7 +15,7 @@ from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
 from django.db import close_old_connections, reset_queries
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.urls import get_resolver
 
 from orchestrator.pool import Pool
@@ -59,11 +59,11 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
 class _Stream:
     """A response that may go on reading from the database until it is closed."""
 
-    def __init__(self, response: Any, database: BaseDatabaseWrapper) -> None:
+    def __init__(self, response: HttpResponseBase, database: BaseDatabaseWrapper) -> None:
         self._response, self._database = response, database
 
     def __iter__(self) -> Iterator[bytes]:
-        return iter(self._response)
+        return iter(cast(Iterable[bytes], self._response))
 
     def close(self) -> None:
         self._response.close()

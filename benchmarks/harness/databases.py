@@ -46,3 +46,11 @@ def scratch(server: str, *, like: Database | None = None) -> Iterator[Database]:
         yield Database(urlsplit(server)._replace(path=name).geturl())
     finally:
         Database(server).run(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def run_in(server: str) -> None:
+    """A server in use recycles its log files. A new one would stop in mid-round to fill each with zeros."""
+    with psycopg.connect(server, autocommit=True) as connection:
+        for _ in range(64):
+            connection.execute("SELECT pg_create_restore_point('run-in'), pg_switch_wal()")
+        connection.execute("CHECKPOINT")
