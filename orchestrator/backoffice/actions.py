@@ -8,7 +8,8 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 
@@ -116,8 +117,9 @@ class BulkAction(Action):
         return self.eligible(self.source.selection()).order_by("pk")
 
     @cached_property
-    def targets(self) -> list[tuple[str, UUID]]:
-        return list(self.found.values_list("scope", "pk")[: self.limit + 1])
+    def targets(self) -> list[tuple[str, str]]:
+        """The ids stay text, since thousands of them only pass through to the form."""
+        return list(self.found.values_list("scope", Cast("pk", TextField()))[: self.limit + 1])
 
     @property
     def back(self) -> str:
@@ -133,13 +135,12 @@ class BulkAction(Action):
     def context(self) -> Context:
         frozen = getattr(self, "bound", None) and self.bound.cleaned_data.get("targets")
         count = len(frozen) if frozen else min(len(self.targets), self.limit)
+        sample = [pk for _, pk in self.targets[:_SAMPLE]]
         return {
             "title": f"{self.label}: {wording.count(count, self.noun)}",
             "count": count,
             "more": len(self.targets) > self.limit,
-            "rows": self.source.prepare(
-                list(self.found.filter(pk__in=[pk for _, pk in self.targets[:_SAMPLE]]))
-            ),
+            "rows": self.source.prepare(list(self.source.rows().filter(pk__in=sample).order_by("pk"))),
             "table": f"backoffice/{self.source.table}.html",
             "obstacle": "" if count else f"No {self.noun} here can take this.",
         }

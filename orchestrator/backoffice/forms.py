@@ -77,7 +77,7 @@ class BulkForm(ReasonForm):
     targets = forms.CharField(widget=forms.HiddenInput)
 
     @staticmethod
-    def freeze(targets: Iterable[tuple[str, UUID]]) -> str:
+    def freeze(targets: Iterable[tuple[str, UUID | str]]) -> str:
         return codec.encode(list(targets)).decode()
 
     def clean_targets(self) -> list[tuple[str, UUID]]:

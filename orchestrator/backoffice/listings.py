@@ -152,8 +152,8 @@ class Listing(Page, Generic[Row]):
             return _cut(found, size)
         if not self._is_vast(tab):
             return _cut(ordered.gather(size + 1), size)
-        found, edge = paging.Ordered(rows, True, self.sifted(tab)).beyond(start).walk(WINDOW, size + 1)
-        return _cut(found, size, edge)
+        window, edge = paging.Ordered(rows, True, self.sifted(tab)).beyond(start).within(WINDOW)
+        return _cut(window.take(size + 1) if found else window.gather(size + 1), size, edge)
 
     def everything(self, size: int = 1000) -> Iterator[list[Row]]:
         found = self.slice(None, size)

@@ -40,7 +40,7 @@ class Visitor:
         """Those that lists and counts cover."""
         return [self.chosen] if self.chosen else self.allowed
 
-    @property
+    @cached_property
     def spans_scopes(self) -> bool:
         return len(self.scopes) > 1
 

@@ -10,6 +10,7 @@ from messaging.codec import Data, Json, normalise
 from messaging.refusals import Malformed
 from processes.inputs import MAX_BATCH
 from processes.insight import paging
+from processes.storage import backend
 
 Row = TypeVar("Row", bound=Model)
 Shape = TypeVar("Shape")
@@ -38,7 +39,8 @@ class Listing(Generic[Row]):
         if window.column == "id" and window.end < paging.NEAR:
             onward = paging.Ordered(rows, window.descending, along).first(window.end + 1)[window.start :]
         else:
-            onward = window.cut(rows)
+            with backend.scanning():
+                onward = window.cut(rows)
         return window.answer(onward, show, rows.count)
 
 
@@ -63,10 +65,15 @@ class Window:
     ) -> Data:
         """`onward` begins at `start`. If the list ends within the window, it need not be counted."""
         is_last = len(onward) <= self.size and bool(onward or not self.start)
-        total = self.start + len(onward) if is_last else count()
+        total = self.start + len(onward) if is_last else _scanned(count)
         data = show(onward[: self.size])
         position = {"start": self.start, "sort": self.sort, "order": self.order}
         return {"data": data, "total": total, **position, "size": len(data)}
+
+
+def _scanned(count: Callable[[], int]) -> int:
+    with backend.scanning():
+        return count()
 
 
 def conditions(filters: Mapping[str, Callable[[str], Test]], parameters: Mapping[str, str]) -> list[Test]:

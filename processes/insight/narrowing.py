@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
+from messaging import sql
 from processes import graphs
 from processes.engine.graph import Graph
 from processes.models import Flow, Request, Wait
@@ -14,6 +15,16 @@ ENDED = Q(status__in=[Request.Status.COMPLETED, Request.Status.CANCELLED])
 # These exclude nothing. They name the first columns of an index, so that the next one can be looked up.
 ANY_STATUS = Q(status__in=Request.Status.values)
 ANY_FLOW = Q(flow__in=Flow.objects.values("pk"))
+
+
+def of_flow(key: str) -> Q:
+    """By the ids of its versions: through a join, the planner cannot tell a busy flow from an idle one."""
+    return ANY_STATUS & Q(flow__in=[pk for (pk,) in _versions(key)])
+
+
+@sql.prepared
+def _versions(key: str) -> QuerySet[Flow, tuple[UUID]]:
+    return Flow.objects.filter(key=key).values_list("pk")
 
 
 def versions_with_waits(scopes: Collection[str]) -> list[UUID]:

@@ -5,6 +5,7 @@ whole table for a list whose matches are absent or all at the other end, as thos
 walk here is short, and what it does not find is gathered from the best index and sorted.
 """
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, Self, TypeVar
 
@@ -12,6 +13,8 @@ from django.db.models import Model, QuerySet
 from django.db.models.expressions import Col, OrderBy
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import Exact, In
+
+from processes.storage import backend
 
 Row = TypeVar("Row", bound=Model)
 
@@ -56,15 +59,26 @@ class Ordered(Generic[Row]):
 
     def walk(self, span: int, count: int) -> Stretch[Row]:
         """The first matches among the next `span` rows."""
+        near, edge = self.within(span)
+        return Stretch(near.take(count), edge)
+
+    def within(self, span: int) -> tuple[Self, object]:
+        """The next `span` rows only, and their edge."""
         ends = list(self._route.order_by(self._order).values_list("pk", flat=True)[span - 1 : span + 1])
-        edge = ends[0] if len(ends) == 2 else None
-        within = {} if edge is None else {"pk__gte" if self.descending else "pk__lte": edge}
-        return Stretch(list(self.rows.filter(**within).order_by(self._order)[:count]), edge)
+        if len(ends) < 2:
+            return self, None
+        up_to = {"pk__gte" if self.descending else "pk__lte": ends[0]}
+        return replace(self, rows=self.rows.filter(**up_to)), ends[0]
+
+    def take(self, count: int) -> list[Row]:
+        """As the database thinks best."""
+        return list(self.rows.order_by(self._order)[:count])
 
     def gather(self, count: int) -> list[Row]:
         """Reads every match. Their keys come first, since an index alone often has them."""
         rows = self.rows.order_by(self._unindexed)
-        keys = list(rows.values_list("pk", flat=True)[:count])
+        with nullcontext() if _is_identified(rows) else backend.scanning():
+            keys = list(rows.values_list("pk", flat=True)[:count])
         found = list(rows.filter(pk__in=keys))
         # If one has just changed, a page that is short would pass for the last.
         return found if len(found) == len(keys) else list(rows[:count])

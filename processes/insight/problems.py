@@ -90,6 +90,9 @@ def _executions(scopes: Collection[str]) -> Iterator[Cause]:
 
 def _waits(scopes: Collection[str], now: datetime) -> Iterator[Cause]:
     stuck = Wait.objects.stuck(now).filter(scope__in=scopes).order_by("-stuck_at")
+    # With several scopes they must be sorted, which is quick only in their index.
+    for earliest in stuck.values_list("stuck_at", flat=True)[CAP - 1 : CAP]:
+        stuck = stuck.filter(stuck_at__gte=earliest)
     stuck = stuck.annotate(passed=Q(missed__isnull=False), dead=Q(retries=0, retries__isnull=False))
     rows = _latest(stuck, "since", "missed", *_OF_A_WAIT)
     throws = _grouped((row for row in rows if row["missed"]), "missed", limit=_THROWS)

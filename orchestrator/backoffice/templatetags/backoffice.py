@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from django import template
@@ -109,6 +110,7 @@ def icon(name: str) -> SafeString:
 
 
 @register.filter
+@lru_cache(maxsize=256)
 def badge(status: str) -> SafeString:
     words = wording.status(status).capitalize()
     return format_html('<span class="badge {}" data-status="{}">{}</span>', tone(status), status, words)
@@ -123,10 +125,9 @@ def tone(status: str) -> str:
 def ago(moment: datetime | None) -> str:
     if not moment:
         return ""
-    exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
-    return format_html(
-        '<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, wording.ago(moment)
-    )
+    exact = moment.isoformat()  # Neither this nor the words can hold markup.
+    title = f"{exact[:10]} {exact[11:19]} UTC"
+    return mark_safe(f'<time datetime="{exact}" title="{title}">{wording.ago(moment)}</time>')
 
 
 @register.filter
@@ -134,7 +135,9 @@ def link(row: Model | None) -> str:
     """A request with no business key goes by the end of its id, since ids made together begin alike."""
     if row is None:
         return ""
-    text = short(row.pk) if str(row) == str(row.pk) and not isinstance(row.pk, str) else str(row)
+    text = str(row)
+    if text == str(row.pk) and not isinstance(row.pk, str):
+        text = short(text)
     return format_html('<a href="{}">{}</a>', links.to_row(row), text)
 
 

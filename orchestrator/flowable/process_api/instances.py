@@ -21,7 +21,7 @@ from orchestrator.flowable.variables import Variable
 from processes import graphs, outcomes, permissions, repairs, sending, starting, throwing
 from processes.engine.actors import Role
 from processes.flowable import settling
-from processes.insight.narrowing import ANY_STATUS
+from processes.insight.narrowing import ANY_STATUS, of_flow
 from processes.models import Execution, Request, Wait
 
 _EARLIEST = datetime(1971, 1, 1, tzinfo=UTC)  # No id has a time before 1970.
@@ -159,10 +159,6 @@ def _started_after(text: str) -> Q:
     return Q(created_at__gte=moment, pk__gte=first_id_at(max(moment, _EARLIEST) - timedelta(days=1)))
 
 
-def _of_definition(narrow: lists.Filter) -> lists.Filter:
-    return lambda value: ANY_STATUS & narrow(value)
-
-
 FILTERS: Mapping[str, lists.Filter] = {
     **dict.fromkeys(["businessKey", "processBusinessKey"], filters.equal("business_key")),
     **dict.fromkeys(["businessKeyLike", "processBusinessKeyLike"], filters.like("business_key")),
@@ -177,10 +173,8 @@ FILTERS: Mapping[str, lists.Filter] = {
     "variables": filters.on_variables("data"),
     "includeProcessVariables": filters.switch,
     **filters.DEFINITION,
-    **{
-        name: _of_definition(filters.DEFINITION[name])
-        for name in ("processDefinitionId", "processDefinitionKey")
-    },
+    "processDefinitionId": lambda value: ANY_STATUS & filters.DEFINITION["processDefinitionId"](value),
+    "processDefinitionKey": of_flow,
 }
 SORTS = {
     **dict.fromkeys(["startTime", "tenantId"], "id"),  # Ids rise with time.
