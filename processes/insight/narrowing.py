@@ -19,7 +19,7 @@ ANY_FLOW = Q(flow__in=Flow.objects.values("pk"))
 
 def of_flow(key: str) -> Q:
     """By the ids of its versions: through a join, the planner cannot tell a busy flow from an idle one."""
-    return ANY_STATUS & Q(flow__in=[pk for (pk,) in _versions(key)])
+    return Q(flow__in=[pk for (pk,) in _versions(key)])
 
 
 @sql.prepared

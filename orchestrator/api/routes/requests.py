@@ -127,7 +127,7 @@ class Requests(Endpoint):
             parent=query.parent_id,
         )
         if query.flow is not UNSET:
-            rows = rows.filter(narrowing.of_flow(query.flow))
+            rows = rows.filter(narrowing.ANY_STATUS, narrowing.of_flow(query.flow))
         if query.state is not UNSET:
             rows = rows.filter(narrowing.in_state([query.state], [self.actor.scope]))
         live = Request.objects.active().filter(scope=self.actor.scope)

@@ -15,7 +15,7 @@ from orchestrator.api.routes.executions import ReasonBody
 from orchestrator.api.shapes import Answer, respond
 from processes import repairs
 from processes.engine.decisions import WaitKind
-from processes.insight import diagnosis
+from processes.insight import diagnosis, narrowing
 from processes.insight.diagnosis import Diagnosis, Verdict
 from processes.models import Wait
 from processes.models.waits import of_live_request
@@ -67,12 +67,13 @@ class Waits(Endpoint):
         data = data_filters.conditions("request__data", query.data)
         rows = narrow(
             diagnosis.waits(self.actor, stuck=query.stuck is True).filter(of_live_request(Q(*data))),
-            flow__key=query.flow,
             kind=query.kind,
             name=query.name,
             key=query.key,
             request=query.request_id,
         )
+        if query.flow is not UNSET:
+            rows = rows.filter(narrowing.of_flow(query.flow))
         if query.stuck is False:
             rows = rows.exclude(stuck_at__lte=timezone.now())
         rows = rows.select_related("request").defer("request__data", "request__tokens")

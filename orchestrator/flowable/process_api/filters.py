@@ -15,7 +15,7 @@ from orchestrator.flowable.endpoints import shaped
 from orchestrator.flowable.lists import Filter
 from orchestrator.flowable.process_api import reading
 from processes import inputs
-from processes.insight.narrowing import ANY_FLOW
+from processes.insight.narrowing import ANY_FLOW, of_flow
 from processes.models.waits import of_live_request
 from processes.sending import MAX_CONDITIONS
 from processes.storage import backend
@@ -72,7 +72,7 @@ def is_on(parameters: Mapping[str, str], name: str) -> bool:
 
 DEFINITION: Mapping[str, Filter] = {
     "processDefinitionId": lambda value: Q(flow=values.read_definition_id(value)),
-    "processDefinitionKey": equal("flow__key"),
+    "processDefinitionKey": of_flow,
     **lists.TENANT_FILTERS,
 }
 NEVER_SUSPENDED: Mapping[str, Filter] = {"suspended": lists.when_true(lists.NONE)}

@@ -174,7 +174,7 @@ FILTERS: Mapping[str, lists.Filter] = {
     "includeProcessVariables": filters.switch,
     **filters.DEFINITION,
     "processDefinitionId": lambda value: ANY_STATUS & filters.DEFINITION["processDefinitionId"](value),
-    "processDefinitionKey": of_flow,
+    "processDefinitionKey": lambda key: ANY_STATUS & of_flow(key),
 }
 SORTS = {
     **dict.fromkeys(["startTime", "tenantId"], "id"),  # Ids rise with time.
