@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField
+from django.db.models import Exists, OuterRef, Q, QuerySet, TextField
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
 from django.utils import timezone
@@ -22,6 +22,7 @@ from processes.models import Execution, Wait
 CAP = 2000
 _CAUSES = 25  # Of each kind.
 _THROWS = 10  # Missed throws that are causes of their own. The others are grouped by name.
+_TIMES = {OutboxMessage: "created_at", Execution: "created_at", Wait: "since", Message: "sent_at"}
 _OF_A_WAIT = ("kind", "name", "blank", "passed", "dead")
 
 
@@ -70,7 +71,7 @@ def with_error_codes(executions: QuerySet[Execution]) -> QuerySet[Execution]:
 def _calls(scopes: Collection[str]) -> Iterator[Cause]:
     # In the order of their index, which puts the unknown outcomes first.
     calls = OutboxMessage.objects.needing_repair().filter(scope__in=scopes).order_by("-status", "-id")
-    groups = _grouped(_latest(calls, "created_at", "status", "integration"), "status", "integration")
+    groups = _grouped(_latest(calls, "status", "integration"), "status", "integration")
     oldest = OutboxMessage.objects.defer("body").in_bulk([group.oldest for group in groups])
     for group in sorted(groups, key=lambda group: group.shared["status"], reverse=True):
         unknown = group.shared["status"] == OutboxMessage.Status.UNKNOWN
@@ -81,7 +82,7 @@ def _executions(scopes: Collection[str]) -> Iterator[Cause]:
     failed = with_error_codes(Execution.objects.needing_attention().filter(scope__in=scopes))
     call = OutboxMessage.objects.needing_repair().filter(pk=OuterRef("call_id"))
     failed = failed.annotate(listed=Q(Q(call_id__isnull=False), Exists(call))).order_by("-id")
-    rows = _latest(failed, "created_at", "code", "name", "listed")
+    rows = _latest(failed, "code", "name", "listed")
     groups = _grouped((row for row in rows if not row["listed"]), "code", "name")  # Its call stands for it.
     oldest = Execution.objects.defer("data").in_bulk([group.oldest for group in groups])
     for group in groups:
@@ -94,7 +95,7 @@ def _waits(scopes: Collection[str], now: datetime) -> Iterator[Cause]:
     for earliest in stuck.values_list("stuck_at", flat=True)[CAP - 1 : CAP]:
         stuck = stuck.filter(stuck_at__gte=earliest)
     stuck = stuck.annotate(passed=Q(missed__isnull=False), dead=Q(retries=0, retries__isnull=False))
-    rows = _latest(stuck, "since", "missed", *_OF_A_WAIT)
+    rows = _latest(stuck, "missed", *_OF_A_WAIT)
     throws = _grouped((row for row in rows if row["missed"]), "missed", limit=_THROWS)
     named = {group.shared["missed"] for group in throws}
     groups = throws + _grouped((row for row in rows if row["missed"] not in named), *_OF_A_WAIT)
@@ -107,7 +108,7 @@ def _waits(scopes: Collection[str], now: datetime) -> Iterator[Cause]:
 
 def _messages(scopes: Collection[str], now: datetime) -> Iterator[Cause]:
     unheard = Message.objects.unheard(now).filter(scope__in=scopes).order_by("-id")
-    groups = _grouped(_latest(unheard, "sent_at", "kind", "name"), "kind", "name")
+    groups = _grouped(_latest(unheard, "kind", "name"), "kind", "name")
     oldest = Message.objects.defer("data").in_bulk([group.oldest for group in groups])
     for group in groups:
         yield from group.cause(Trouble.UNHEARD, oldest)
@@ -115,18 +116,17 @@ def _messages(scopes: Collection[str], now: datetime) -> Iterator[Cause]:
 
 class _Group(Struct):
     count: int
-    since: datetime
     oldest: UUID
     shared: dict[str, Any]
 
     def cause(self, trouble: Trouble, rows: dict[UUID, Any], why: Diagnosis | None = None) -> Iterator[Cause]:
         if row := rows.get(self.oldest):  # It may have been settled this moment.
-            yield Cause(trouble, self.count, self.since, self.shared, row, why)
+            yield Cause(trouble, self.count, getattr(row, _TIMES[type(row)]), self.shared, row, why)
 
 
-def _latest(rows: QuerySet[Any], time: str, *columns: str) -> list[dict[str, Any]]:
+def _latest(rows: QuerySet[Any], *columns: str) -> list[dict[str, Any]]:
     """Ids stay text: only one of each group is needed."""
-    return list(rows.values("scope", *columns, time=F(time), text_id=Cast("id", TextField()))[:CAP])
+    return list(rows.values("scope", *columns, text_id=Cast("id", TextField()))[:CAP])
 
 
 def _grouped(rows: Iterable[dict[str, Any]], *columns: str, limit: int = _CAUSES) -> list[_Group]:
@@ -135,12 +135,7 @@ def _grouped(rows: Iterable[dict[str, Any]], *columns: str, limit: int = _CAUSES
     for row in rows:
         members[shared(row)].append(row)
     groups = [
-        _Group(
-            len(alike),
-            min(row["time"] for row in alike),
-            UUID(min(row["text_id"] for row in alike)),
-            dict(zip(names, values, strict=True)),
-        )
+        _Group(len(alike), UUID(min(row["text_id"] for row in alike)), dict(zip(names, values, strict=True)))
         for values, alike in members.items()
     ]
     return sorted(groups, key=lambda group: (-group.count, group.oldest))[:limit]

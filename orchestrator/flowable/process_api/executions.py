@@ -17,6 +17,8 @@ from processes.models import Request, Wait
 Row = tuple[UUID, UUID, UUID, str | None, UUID | None]  # Its id, instance, flow, node and calling wait.
 Matches = tuple[QuerySet[Wait], QuerySet[Request]]
 
+_NO_REQUESTS = Request.objects.none()
+
 
 def get(call: Call, id: str) -> Data:
     for row in _rows(*_matches(call, {"id": id})):
@@ -50,14 +52,16 @@ def search(call: Call) -> Data:
 def _matches(call: Call, query: Mapping[str, str]) -> Matches:
     waits = Wait.objects.visible_to(call.actor).filter(*lists.conditions(_OF_WAITS, query))
     if query.keys() & _ONLY_WAITS.keys():
-        return waits, Request.objects.none()
+        return waits, _NO_REQUESTS
     return waits, instances.live(call).filter(*lists.conditions(_OF_REQUESTS, query))
 
 
 def _nearby(window: lists.Window, waits: QuerySet[Wait], requests: QuerySet[Request]) -> list[Row] | None:
     """If the requests alone fill the window by some id, nothing past that id needs to be sorted."""
+    if window.column != "request_id" or requests.query.is_empty():
+        return None
     ids = requests.order_by("-id" if window.descending else "id").values_list("id", flat=True)
-    if window.column != "request_id" or not (last := ids[window.end :].first()):
+    if not (last := ids[window.end :].first()):
         return None
     up_to = "gte" if window.descending else "lte"
     rows = _rows(waits.filter(Q((f"request__{up_to}", last))), requests.filter(Q((f"id__{up_to}", last))))
