@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 
 from benchmarks.flows import BATCH
 from benchmarks.harness.bench import PROCESSES, Bench
@@ -13,7 +14,9 @@ from benchmarks.sides.libraries import Engine
 
 def one_by_one(bench: Bench) -> Iterator[Result]:
     """Start, three events, end: one in-process call each"""
-    return _race(bench, "lifecycles", bench.size(3000, quick=1000))
+    for result in _race(bench, "lifecycles", bench.size(3000, quick=1000)):
+        # It writes one row where Waypost writes six, so the first target is to be level with it.
+        yield replace(result, target=1) if result.peer == "spiffworkflow" else result
 
 
 def batched(bench: Bench) -> Iterator[Result]:
