@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import models
 from django_fsm import FSMField, FSMFieldDescriptor
+from django_fsm.signals import post_transition, pre_transition
 
 from messaging import codec
 
@@ -38,12 +39,20 @@ class _Status(FSMFieldDescriptor):
 
 
 class StatusField(FSMField):
-    """An `FSMField` that is cheap to read: django-fsm builds a `DeferredAttribute` for every read."""
+    """An `FSMField` with short cuts for the usual cases. Every step reads and changes statuses."""
 
     descriptor_class = _Status
 
     def get_state(self, instance: Any) -> Any:
         return vars(instance).get(self.name) or super().get_state(instance)
+
+    def change_state(self, instance: Any, method: Any, *args: Any, **kwargs: Any) -> Any:
+        declared = method._django_fsm.transitions.get(self.get_state(instance))
+        if not declared or declared.conditions or pre_transition.receivers or post_transition.receivers:
+            return super().change_state(instance, method, *args, **kwargs)
+        result = method(instance, *args, **kwargs)
+        self.set_state(instance, declared.target)
+        return result
 
     def deconstruct(self) -> Any:
         name, _, args, options = super().deconstruct()

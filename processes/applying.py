@@ -37,9 +37,12 @@ def run_mailboxes(changes: Changes, cases: Collection[Case]) -> int:
     applied = 0
     for case in cases:
         case.fetch_waits(execution.wait for execution in case.mailbox if execution.wait is not None)
-        while (execution := case.active_execution) and execution.status == PENDING:
-            apply(changes, case, execution, messages.get(execution.message_id))
-            applied += 1
+        for execution in case.mailbox:
+            if execution.status == PENDING:
+                apply(changes, case, execution, messages.get(execution.message_id))
+                applied += 1
+            if not execution.finished:
+                break
     return applied
 
 

@@ -34,6 +34,7 @@ class Changes:
         self._new: dict[int, Row] = {}
         self._changed: dict[int, tuple[Row, tuple[str, ...]]] = {}
         self._closed: list[UUID] = []
+        self._copies: list[sql.Copies] = []
 
     def add(self, row: Row) -> None:
         self._new[id(row)] = row
@@ -61,6 +62,12 @@ class Changes:
         )
         self.add(execution)
         return execution
+
+    def post_copies(self, execution: Execution, to: Sequence[tuple[UUID, int]]) -> None:
+        """Add the same to more mailboxes, for these requests and their waits."""
+        if to:
+            own = [{"id": new_id(), "request_id": request, "wait": wait} for request, wait in to]
+            self._copies.append(sql.Copies(execution, own))
 
     def revise(self, request: Request, type: str, actor: Actor, detail: Data, **columns: Any) -> None:
         """Raise the revision. It never rises without its audit entry."""
@@ -92,7 +99,7 @@ class Changes:
     def flush(self, *, commit: bool = False) -> None:
         if self._new or self._changed or self._closed:
             sql.write(self._writes(), commit=commit)
-            self._new, self._changed, self._closed = {}, {}, []
+            self._new, self._changed, self._closed, self._copies = {}, {}, [], []
         while self.branched:
             _write_branches(self.branched.pop())
         if self.calls:
@@ -107,7 +114,7 @@ class Changes:
         for row, columns in self._changed.values():
             updates.setdefault((type(row), columns), []).append(row)
         self.leaves_work |= any(vars(row)["status"] == PENDING for row in inserts.get(Execution, ()))
-        return sql.Writes(updates, {Wait: self._closed} if self._closed else {}, inserts)
+        return sql.Writes(updates, {Wait: self._closed} if self._closed else {}, inserts, self._copies)
 
 
 def _write_branches(case: Case) -> None:

@@ -200,8 +200,8 @@ def _kept_for(request: UUID, address: str, now: datetime) -> QuerySet[Message, t
 
 def _deliver(changes: Changes, message: Message, to: Receivers) -> None:
     message.heard |= to.size > 0
-    for listener in to.waiting:
-        deliveries.post(changes, message, listener.request_id, listener.number)
+    if waits := [(listener.request_id, listener.number) for listener in to.waiting]:
+        changes.post_copies(deliveries.post(changes, message, *waits[0]), waits[1:])
     sender = identities.sender(message)
     for opening in to.openings:
         case = advancing.new_case(changes, graphs.version(opening.flow_id), sender, message.key)

@@ -15,12 +15,20 @@ class Each(list[Any]):
     """As one argument of a query, it has the query run for each member, and gives all the rows in turn."""
 
 
+class Copies(NamedTuple):
+    """New rows that differ from `original` in the same few columns. Thousands need no instance each."""
+
+    original: Row
+    differences: Sequence[Mapping[str, object]]
+
+
 class Writes(NamedTuple):
     """They are written in this order, so a new row may take a unique key that an old one gives up."""
 
     updates: Mapping[tuple[type[Row], tuple[str, ...]], Sequence[Row]] = {}  # By the columns that changed.
     deletes: Mapping[type[Row], Collection[UUID]] = {}
     inserts: Mapping[type[Row], Sequence[Row]] = {}
+    copies: Sequence[Copies] = ()
 
 
 class Dialect(Protocol):

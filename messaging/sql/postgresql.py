@@ -60,6 +60,8 @@ def write(writes: Writes, *, commit: bool = False) -> None:
         statements.append((f"DELETE FROM {model._meta.db_table} WHERE {which}", [value]))
     for model, rows in writes.inserts.items():
         statements += _inserts(model, [*map(vars, rows)])
+    for original, differences in writes.copies:
+        statements.append((_insert_many(type(original)), [encode(vars(original)), encode(differences)]))
     run(*statements, *([COMMIT] if commit else []))
 
 
@@ -105,9 +107,16 @@ def _speller(model: type[Row], columns: Sequence[str]) -> Callable[[Columns], li
 
 
 def _shared(rows: Sequence[Columns], columns: Collection[str]) -> Columns:
-    """The values that are identical in all the rows. Equal would not do: to `==`, 1 is true."""
-    first = rows[0]
-    return {c: first[c] for c in columns if all(map(is_, map(itemgetter(c), rows), repeat(first[c])))}
+    """The values that are the same in all the rows."""
+
+    def is_shared(column: str) -> bool:
+        if (first := rows[0][column]) != rows[-1][column]:
+            return False
+        values = [*map(itemgetter(column), rows)]
+        # As JSON, because to `==` 1 is true.
+        return all(map(is_, values, repeat(first))) or all(map(encode(first).__eq__, map(encode, values)))
+
+    return {column: rows[0][column] for column in columns if is_shared(column)}
 
 
 def _without(shared: Columns, rows: Sequence[Columns], columns: Collection[str]) -> list[Columns]:

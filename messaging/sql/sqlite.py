@@ -15,7 +15,7 @@ from django.utils.duration import duration_microseconds
 
 from messaging import codec
 from messaging.rows import Row
-from messaging.sql.dialects import Each, Select, Writes
+from messaging.sql.dialects import Copies, Each, Select, Writes
 
 Convert = Callable[[Any], Any]
 
@@ -46,8 +46,13 @@ def write(writes: Writes, *, commit: bool = False) -> None:
             driver.executemany(f"UPDATE {model._meta.db_table} SET {changes} WHERE id = ?", [*values])
         for model, ids in writes.deletes.items():
             driver.executemany(f"DELETE FROM {model._meta.db_table} WHERE id = ?", [[pk.hex] for pk in ids])
-        for model, rows in writes.inserts.items():
+        for model, rows in [*writes.inserts.items(), *map(_made, writes.copies)]:
             driver.executemany(_insert(model), [*map(_values(model, model.insertable()), rows)])
+
+
+def _made(copies: Copies) -> tuple[type[Row], Iterable[Row]]:
+    original = copies.original
+    return type(original), (original.wrap({**vars(original), **own}) for own in copies.differences)
 
 
 @contextmanager
