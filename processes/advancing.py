@@ -1,13 +1,16 @@
 """Turning the engine's `Advance` into rows. First `vet`, which may still fail the step; then `advance`."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 from uuid import UUID
+
+from django.db.models import QuerySet
 
 from messaging import codec, outbox
 from messaging.ids import new_id
 from messaging.models import OutboxMessage
 from messaging.refusals import Refusal
+from messaging.sql import prepared
 from processes import graphs, identities
 from processes.cases import Case
 from processes.changes import Changes
@@ -22,7 +25,9 @@ from processes.models.waits import JOB_RETRIES
 MAX_DEPTH = 64
 
 
-def vet(request: Request, step: Advance, known: codec.Data | None = None) -> dict[str, UUID]:
+def vet(
+    changes: Changes, request: Request, step: Advance, known: codec.Data | None = None
+) -> dict[str, UUID]:
     """Check what the engine cannot know. Gives the published version of each flow that the step calls."""
     try:
         if step.data is not None:
@@ -36,20 +41,27 @@ def vet(request: Request, step: Advance, known: codec.Data | None = None) -> dic
     except Refusal as refusal:
         raise StepError(refusal.code, refusal.message) from None
     if step.commands:
-        require_integrations(command.integration for command in step.commands)
+        require_integrations(changes, (command.integration for command in step.commands))
     return _called_flows(request, {child.flow for child in step.children}) if step.children else {}
 
 
-def require_integrations(names: Iterable[str]) -> None:
-    if missing := outbox.unregistered(names):
+def require_integrations(changes: Changes, names: Iterable[str]) -> None:
+    new = set(names) - changes.registered
+    if missing := outbox.unregistered(new):
         message = f"The integration {min(missing)} is not registered. Add it, then retry."
         raise StepError("UNKNOWN_INTEGRATION", message)
+    changes.registered |= new
+
+
+@prepared
+def published_versions(keys: Collection[str]) -> QuerySet[Flow, tuple[str, UUID]]:
+    return Flow.objects.published().filter(key__in=keys).values_list("key", "id")
 
 
 def _called_flows(request: Request, keys: set[str]) -> dict[str, UUID]:
     if request.depth >= MAX_DEPTH:
         raise StepError("CALL_DEPTH", f"Call activities are nested deeper than the limit of {MAX_DEPTH}.")
-    published = dict(Flow.objects.published().filter(key__in=keys).values_list("key", "id"))
+    published = dict(published_versions(keys))
     if missing := keys - published.keys():
         raise StepError(
             "UNKNOWN_FLOW", f"The called flow {min(missing)} is not published. Publish it, then retry."

@@ -64,7 +64,7 @@ def apply(
         if isinstance(decision, Call):
             _call(changes, case, execution, actor, decision)
             return
-        flows = advancing.vet(case.request, decision)
+        flows = advancing.vet(changes, case.request, decision)
     except StepError as error:
         stop(changes, case, execution, error)
     else:
@@ -197,7 +197,7 @@ def _candidates(case: Case, nodes: Collection[str], preferred: int | None) -> It
 
 
 def _call(changes: Changes, case: Case, execution: Execution, actor: Actor, action: Call) -> None:
-    advancing.require_integrations([action.integration])
+    advancing.require_integrations(changes, [action.integration])
     try:
         body = codec.checked_value(action.input, f"The input of {action.integration}")
     except Refusal as refusal:
@@ -214,7 +214,7 @@ def _call(changes: Changes, case: Case, execution: Execution, actor: Actor, acti
 
 def _call_again(call_id: UUID, action: Call, body: codec.Json) -> bool:
     """After a retry: send the dead letter again, with its old key, if it is still the call to make."""
-    [call] = batches.lock([call_id]) or [None]
+    call = next(iter(batches.lock([call_id])), None)
     if not call or call.status != OutboxMessage.Status.DEAD_LETTER:
         return False
     same = call.action == action.action and codec.same(call.body, body)

@@ -28,6 +28,7 @@ class Changes:
         self.leaves_work = False  # For a worker.
         self.calls: list[OutboxMessage] = []
         self.branched: set[Case] = set()
+        self.registered: set[str] = set()  # Integrations that a step has looked up for the whole batch.
         # What follows once the rest is written.
         self.throws: list[tuple[Request, Actor, Throw]] = []
         self.unstarted: list[Case] = []

@@ -16,7 +16,7 @@ from processes.engine.actors import Actor
 from processes.engine.decisions import Advance
 from processes.engine.errors import StepError
 from processes.engine.stimuli import Cause, Stimulus
-from processes.models import AuditEntry, Flow, Request
+from processes.models import AuditEntry, Request
 from processes.transactions import transact
 
 
@@ -47,11 +47,6 @@ def _checked(item: NewRequest) -> NewRequest:
 
 
 @prepared
-def _published(keys: Collection[str]) -> QuerySet[Flow, tuple[str, UUID]]:
-    return Flow.objects.published().filter(key__in=keys).values_list("key", "id")
-
-
-@prepared
 def _made(keys: Collection[str], scope: str, owner: str) -> QuerySet[Request, tuple[str | None, UUID]]:
     made = Request.objects.filter(unindexed(scope=scope, owner=owner), idempotency_key__in=keys)
     return made.values_list("idempotency_key", "id")
@@ -61,7 +56,7 @@ class _Batch:
     def __init__(self, changes: Changes, actor: Actor, items: Sequence[NewRequest]) -> None:
         self.changes, self.actor = changes, actor
         keys = [item.idempotency_key for item in items if item.idempotency_key]
-        flows = _published.question({item.flow for item in items})
+        flows = advancing.published_versions.question({item.flow for item in items})
         published, used = together(flows, _made.question(keys, actor.scope, actor.subject))
         self.published, made = dict(published), dict(used)
         earlier = cases.read(made.values()) if made else {}
@@ -107,7 +102,7 @@ class _Batch:
         try:
             step = applying.step(changes, case, Stimulus(Cause.START, actor, data=data))
             assert isinstance(step, Advance), "A flow cannot begin with an action."
-            flows = advancing.vet(request, step, known=data)
+            flows = advancing.vet(changes, request, step, known=data)
         except StepError as error:
             raise outcomes.refusal(error) from None
         if (request.unique_in, request.business_key) in self.live:

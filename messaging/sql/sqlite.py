@@ -50,9 +50,9 @@ def write(writes: Writes, *, commit: bool = False) -> None:
             driver.executemany(_insert(model), [*map(_values(model, model.insertable()), rows)])
 
 
-def _made(copies: Copies) -> tuple[type[Row], Iterable[Row]]:
+def _made(copies: Copies) -> tuple[type[Row], Sequence[Row]]:
     original = copies.original
-    return type(original), (original.wrap({**vars(original), **own}) for own in copies.differences)
+    return type(original), [original.wrap({**vars(original), **own}) for own in copies.differences]
 
 
 @contextmanager

@@ -115,7 +115,7 @@ class _Batch:
         _require_movable(case, target)
         try:
             migration = self._work_out(case, target)
-            flows = advancing.vet(request, migration.advance)
+            flows = advancing.vet(self.changes, request, migration.advance)
         except StepError as error:
             raise outcomes.refusal(error, node=error.node) from None
         _require_no_lost_work(case, migration, self.changes.now)

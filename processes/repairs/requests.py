@@ -72,7 +72,7 @@ def _correct(
         try:
             step = applying.step(changes, case, Stimulus(Cause.CORRECTION, actor, data=data))
             assert isinstance(step, Advance), "A correction takes no transition."
-            flows = advancing.vet(request, step)
+            flows = advancing.vet(changes, request, step)
         except StepError as error:
             raise outcomes.refusal(error) from None
         advancing.advance(changes, case, step, flows, actor)
