@@ -1,5 +1,7 @@
 """HTTP integrations."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from email.message import Message
 from functools import lru_cache
@@ -16,6 +18,7 @@ from messaging.integrations.interface import Call, Outcome, Undeliverable, Unkno
 from messaging.integrations.responses import BadResponse, Response
 from messaging.models import Integration
 
+_SMALL_ANSWER_BYTES = 4096
 _PORTS = {False: 80, True: 443}  # Without and with TLS.
 _USUAL_HEADERS = {"accept-encoding": "identity", "content-type": "application/json", "user-agent": "Waypost"}
 
@@ -53,6 +56,12 @@ class HttpSender:
         except (OSError, BadResponse) as error:
             # Only the name: some of these errors quote what the receiver sent.
             return Unknown(f"The call was sent, but the connection failed ({type(error).__name__}).")
+        if len(response.content) <= _SMALL_ANSWER_BYTES:
+            return self._classify(response)
+        reader = _reader(self._integration.name)
+        return await asyncio.get_running_loop().run_in_executor(reader, self._classify, response)
+
+    def _classify(self, response: Response) -> Outcome:
         return answers.classify(self._answer(response), self._refused_when)
 
     def _request(self, call: Call) -> bytes:
@@ -77,6 +86,12 @@ class HttpSender:
             return Answer(response.status, None, retry_after, too_large=True)
         body = answers.read_body(bytes(response.content), _charset(response.header(b"content-type")))
         return Answer(response.status, self._redact(body), retry_after)
+
+
+@lru_cache
+def _reader(integration: str) -> ThreadPoolExecutor:
+    """On the loop, one integration's large answers would leave the others' unread past their deadlines."""
+    return ThreadPoolExecutor(1, f"answers of {integration}")
 
 
 def _host(origin: Origin) -> str:

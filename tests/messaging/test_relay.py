@@ -1,3 +1,5 @@
+import threading
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -5,6 +7,7 @@ from django.db import OperationalError
 
 from messaging import lanes, outbox
 from messaging.models import Integration, OutboxMessage
+from messaging.relay import Relay
 from tests.messaging.calls import draft, enqueue, repair, statuses, stored
 from tests.receivers import Reply
 
@@ -186,3 +189,26 @@ def test_closing_records_what_is_in_flight_and_claims_no_more(relay, receiver):
     second = enqueue()
     relay.close()
     assert statuses(first, second) == ["DELIVERED", "PENDING"]
+
+
+def test_reading_a_large_answer_holds_up_no_other_integration(db, receivers):
+    reading, may_finish, finished = threading.Event(), threading.Event(), threading.Semaphore(0)
+
+    def slow_rule(_):
+        reading.set()
+        return not may_finish.wait(60)
+
+    large, small = receivers(), receivers()
+    large.register("reports", refused_when="status == 200")
+    large.answers(Reply(body="x" * 100_000))
+    small.register()
+    with closing(Relay(lambda _: slow_rule, finished.release)) as relay:
+        report = enqueue(integration="reports")
+        relay.pump()
+        assert reading.wait(60)
+        booking = enqueue()
+        relay.pump()
+        assert finished.acquire(timeout=30)
+        relay.pump()
+        assert statuses(report, booking) == ["SENDING", "DELIVERED"]
+        may_finish.set()
