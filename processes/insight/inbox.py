@@ -1,7 +1,11 @@
 """The inbox: what waits for a person who has these roles."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
+from uuid import UUID
 
 from django.db.models import Q, TextField
 from django.db.models.functions import Cast
@@ -13,6 +17,8 @@ from processes.engine.decisions import WaitKind
 from processes.engine.graph import Graph
 from processes.engine.nodes import UserTask
 from processes.insight.narrowing import versions_with_waits
+
+_FEW_VERSIONS = 100
 
 
 class Candidates(NamedTuple):
@@ -32,25 +38,30 @@ def candidates(actor: Actor, scopes: Collection[str]) -> Candidates:
         # JSON spells some characters in several ways, so such a name narrows nothing.
         spelt = Q(Contains(Cast("audience", TextField()), f'"{name}"'))
         in_audience |= spelt if _is_plain(name) else Q(audience__isnull=False)
+    flows = versions_with_waits(scopes)
     places = admitted = Q(pk__in=[])
-    for flow in versions_with_waits(scopes):
-        graph = graphs.version(flow).graph
-        for nodes, condition in [
-            (_states_naming(graph, actor.roles), Q()),
-            (_tasks(graph), in_audience),
-            (_states_for_owner(graph), Q(request__owner=actor.subject)),
-        ]:
-            places |= Q(flow=flow, node__in=nodes)
-            admitted |= Q(flow=flow, node__in=nodes) & condition
+    for nodes, condition in [
+        (lambda graph: _states_naming(graph, actor.roles), Q()),
+        (_tasks, in_audience),
+        (_states_for_owner, Q(request__owner=actor.subject)),
+    ]:
+        found = _places(flows, nodes)
+        places, admitted = places | found, admitted | found & condition
     return Candidates(places, admitted & Q(kind=WaitKind.PERSON))
 
 
 def user_tasks(scope: str) -> Q:
-    """The waits at the user tasks of every version in use."""
-    places = Q(pk__in=[])
-    for flow in versions_with_waits([scope]):
-        places |= Q(flow=flow, node__in=_tasks(graphs.version(flow).graph))
-    return places
+    """Where an index finds the waits at user tasks. Many versions cost more to go through than they save."""
+    flows = versions_with_waits([scope])
+    return _places(flows, _tasks) if len(flows) <= _FEW_VERSIONS else Q()
+
+
+def _places(flows: Iterable[UUID], nodes: Callable[[Graph], list[str]]) -> Q:
+    """Versions with the same nodes share a term. SQLite takes at most a thousand."""
+    alike = defaultdict(list)
+    for flow in flows:
+        alike[frozenset(nodes(graphs.version(flow).graph))].append(flow)
+    return reduce(or_, (Q(flow__in=some, node__in=ids) for ids, some in alike.items()), Q(pk__in=[]))
 
 
 def _tasks(graph: Graph) -> list[str]:

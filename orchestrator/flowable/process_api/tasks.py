@@ -80,7 +80,8 @@ def search(call: Call) -> Data:
         return [_show(call, task, data.get(task.request_id, {})) for task in rows]
 
     listing = lists.Listing[Wait]({**_FILTERS, **_for_candidates(call.actor)}, _SORTS)
-    return listing.page(tasks.visible_to(call.actor).filter(inbox.user_tasks(call.actor.scope)), query, show)
+    places = [] if "processInstanceId" in query else [inbox.user_tasks(call.actor.scope)]
+    return listing.page(tasks.visible_to(call.actor).filter(*places), query, show)
 
 
 def _show(call: Call, task: Wait, data: Data) -> Data:
