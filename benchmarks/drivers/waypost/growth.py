@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from datetime import timedelta
 from functools import partial
+from threading import Barrier
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -142,16 +143,20 @@ def export(rows: int) -> float:
 
 
 def contention(callers: int) -> float:
-    """They are threads, and all send their events to one request."""
+    """They are threads, and all send their events to one request once each has its connection."""
 
-    def call(_: int) -> None:
+    def call(own: UUID) -> None:
         with closing(connection):
+            _submit(own, "Note", orders.NOTE)
+            ready.wait()
             for _ in range(each):
                 _submit(order, "Note", orders.NOTE)
 
-    [order], each = orders.draft(1), 20 * _REPEATS // callers
+    (order, *others), each, ready = orders.draft(1 + callers), 20 * _REPEATS // callers, Barrier(1 + callers)
     with ThreadPoolExecutor(callers) as threads:
-        took = seconds(lambda: list(threads.map(call, range(callers))))
+        calls = threads.map(call, others)
+        ready.wait(60)
+        took = seconds(list, calls)
     expect(api.request(ACTOR, order).request.data["notes"], each * callers, "Events that were applied")
     return took / (each * callers)
 
