@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from django.db import connection
 from django.db.models import QuerySet
 
 from messaging.sql.dialects import Select
-from messaging.sql.queries import dialect
+from messaging.sql.queries import dialect, written_in
 
 
 class Probe:
@@ -25,8 +24,7 @@ class Probe:
     @cached_property
     def _select(self) -> Select:
         compilers = [rows[:1].query.get_compiler(rows.db) for rows in self._querysets]
-        # With their values written in, so that the planner can match partial indexes.
-        quote = connection.schema_editor().quote_value
-        parts = [text % tuple(map(quote, values)) for text, values in (each.as_sql() for each in compilers)]
+        queries = (each.as_sql() for each in compilers)
+        parts = [text % tuple(map(written_in, values)) for text, values in queries]
         columns = [each.select[0][0] for each in compilers]
         return dialect.compile_select("SELECT " + ", ".join(f"({part})" for part in parts), columns)

@@ -96,14 +96,9 @@ def _marked_waits() -> QuerySet[Wait]:
 
 
 @prepared
-def _taken(
-    requests: Collection[UUID], waits: Collection[int]
-) -> QuerySet[Execution, tuple[UUID, int | None]]:
-    return (
-        Execution.objects.unfinished()
-        .filter(request__in=requests, wait__in=waits)
-        .values_list("request", "wait")
-    )
+def _taken(requests: Collection[UUID], waits: Collection[int]) -> QuerySet[Execution, tuple[Any, ...]]:
+    busy = Execution.objects.unfinished().filter(request__in=requests, wait__in=waits)
+    return busy.values_list("request", "wait")
 
 
 class _Search:

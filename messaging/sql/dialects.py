@@ -8,7 +8,8 @@ from django.db.models import Expression
 
 from messaging.rows import Row
 
-Select = tuple[str, Callable[[Any], list[Sequence[Any]]]]  # A statement, and what makes rows of its answer.
+Reader = Callable[[Any], list[Any]]  # Makes rows of a statement's answer.
+Select = tuple[str, Reader]
 
 
 class Each(list[Any]):

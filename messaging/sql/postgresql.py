@@ -96,11 +96,9 @@ def _speller(model: type[Row], columns: Sequence[str]) -> Callable[[Columns], li
     def spelling(field: object) -> Callable[[Any], bytes]:
         if isinstance(field, models.CharField | models.TextField):
             return str.encode
-        return (
-            encode
-            if isinstance(field, models.JSONField | models.IntegerField | models.BooleanField)
-            else literal
-        )
+        if isinstance(field, models.JSONField | models.IntegerField | models.BooleanField):
+            return encode
+        return literal
 
     spellings = [(column, spelling(model._meta.get_field(column))) for column in columns]
     return lambda row: [None if (value := row[c]) is None else spell(value) for c, spell in spellings]

@@ -8,11 +8,12 @@
 
 The function is called with stand-ins, which it may only hand to lookups. None, booleans, empty collections
 and keyword arguments come as they are, so it may branch on them. Each combination is a statement of its own.
+A `Q` cannot be prepared: a call that has one goes through the ORM.
 """
 
 from collections.abc import Callable, Collection, Hashable, Sequence
-from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from importlib import import_module
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar, cast
 from uuid import UUID
@@ -23,7 +24,8 @@ from django.db.models import Expression, Field, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import Exact
 
-from messaging.sql.dialects import Dialect, Each
+from messaging.rows import Row
+from messaging.sql.dialects import Dialect, Each, Reader
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -46,7 +48,7 @@ class _StandIn(Expression):
 class _Statement(NamedTuple):
     sql: str
     positions: Sequence[int]  # For each placeholder, its argument.
-    rows: Callable[[Any], list[Any]]
+    rows: Reader
 
 
 class Question(NamedTuple, Generic[R]):
@@ -60,7 +62,7 @@ class prepared(Generic[P, R]):
         self._statements: dict[Hashable, _Statement | None] = {}
 
     def __call__(self, *args: P.args, **constants: P.kwargs) -> list[R]:
-        if any(isinstance(argument, Q) for argument in args):  # It is another one each time.
+        if any(isinstance(argument, Q) for argument in args):
             return list(self._build(*args, **constants))
         return _answers(self.question(*args, **constants))[0]
 
@@ -111,26 +113,29 @@ def _shape(value: object) -> object:
 
 def _compile(rows: QuerySet[Any, Any], examples: Sequence[object]) -> _Statement | None:
     compiler = rows.query.get_compiler(rows.db)
-    with suppress(EmptyResultSet):
+    try:
         template, parts = compiler.as_sql()
-        positions: list[int] = []
+    except EmptyResultSet:
+        return None
+    positions = [*dict.fromkeys(part.position for part in parts if isinstance(part, _StandIn))]
 
-        def spell(part: object) -> str:
-            if not isinstance(part, _StandIn):  # Written in, so that the planner can match partial indexes.
-                return str(connection.schema_editor().quote_value(part))
-            if part.position not in positions:
-                positions.append(part.position)
+    def spell(part: object) -> str:
+        if isinstance(part, _StandIn):
             return dialect.placeholder(positions.index(part.position) + 1, examples[part.position])
+        return written_in(part)
 
-        columns = [column for column, _, _ in compiler.select]
-        sql, read = dialect.compile_select(template % tuple(map(spell, parts)), columns)
-        if not rows.query.default_cols:
-            return _Statement(sql, positions, read)
-        names, wrap = (
-            [alias or column.target.attname for column, _, alias in compiler.select],
-            rows.model.wrap,
-        )
-        return _Statement(
-            sql, positions, lambda answer: [wrap(dict(zip(names, row, strict=True))) for row in read(answer)]
-        )
-    return None
+    columns = [column for column, _, _ in compiler.select]
+    sql, read = dialect.compile_select(template % tuple(map(spell, parts)), columns)
+    if rows.query.default_cols:
+        names = [alias or column.target.attname for column, _, alias in compiler.select]
+        read = partial(_instances, rows.model, names, read)
+    return _Statement(sql, positions, read)
+
+
+def written_in(constant: object) -> str:
+    """The planner matches a partial index only to a value that it can see."""
+    return str(connection.schema_editor().quote_value(constant))
+
+
+def _instances(model: type[Row], names: Sequence[str], read: Reader, answer: Any) -> list[Any]:
+    return [model.wrap(dict(zip(names, row, strict=True))) for row in read(answer)]

@@ -1,10 +1,12 @@
 import pytest
 from django.db import transaction
 from django_fsm import TransitionNotAllowed
+from django_fsm.signals import post_transition
 
 from messaging import batches, lifecycles, outbox
 from messaging.models import OutboxMessage
 from messaging.refusals import Conflict
+from processes.models import Request
 from tests.messaging.calls import draft, enqueue, repair, statuses
 
 
@@ -43,3 +45,17 @@ def test_one_row_that_may_not_move_stops_its_batch(db):
     with pytest.raises(TransitionNotAllowed, match="from state 'DISCARDED'"):
         discard_all()
     assert statuses(*calls) == ["PENDING", "DISCARDED"]
+
+
+def test_whoever_listens_to_django_fsm_hears_a_transition():
+    heard, request = [], Request.of()
+
+    def listen(source, target, **_):
+        heard.append((source, target))
+
+    post_transition.connect(listen)
+    try:
+        request.complete()
+    finally:
+        post_transition.disconnect(listen)
+    assert (heard, request.status) == ([("ACTIVE", "COMPLETED")], "COMPLETED")

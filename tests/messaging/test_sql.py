@@ -79,6 +79,23 @@ def test_two_questions_get_their_own_answers():
     assert sql.together(named.question([]), named.question(["1"])) == ([], [late])
 
 
+def test_a_query_runs_for_each_member_with_its_own_limit():
+    @sql.prepared
+    def newest(names):
+        return Message.objects.filter(name=names).order_by("-id")[:1]
+
+    _, paid, _, sent = add(new("Paid"), new("Paid"), new("Sent"), new("Sent"))
+    assert newest(sql.Each(["Sent", "None", "Paid"])) == [sent, paid]
+
+
+def test_copies_differ_from_their_original_only_where_they_say():
+    original = new("Paid", key="shared", data={"n": 1})
+    differences = [{"id": new_id(), "key": key} for key in ("own", None)]
+    sql.write(sql.Writes(copies=[sql.Copies(original, differences)]))
+    stored = Message.objects.order_by("id").values_list("key", "data")
+    assert list(stored) == [("own", {"n": 1}), (None, {"n": 1})]
+
+
 @pytest.mark.postgres
 def test_text_is_never_cut_off_at_a_nul():
     with pytest.raises(DataError):
