@@ -19,7 +19,7 @@ class Probe:
     def __call__(self) -> Sequence[Any]:
         statement, read = self._select
         [answer] = dialect.select([(statement, ())])
-        return read(answer)[0]
+        return tuple(read(answer)[0])
 
     @cached_property
     def _select(self) -> Select:
