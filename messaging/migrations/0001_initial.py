@@ -194,8 +194,16 @@ class Migration(migrations.Migration):
             ],
             options={
                 "indexes": [
-                    models.Index(fields=["address", "id"], name="message_by_address"),
-                    models.Index(fields=["scope", "name", "id"], name="message_by_name"),
+                    models.Index(
+                        condition=models.Q(("address__isnull", False)),
+                        fields=["address", "id"],
+                        name="message_by_address",
+                    ),
+                    models.Index(
+                        condition=models.Q(("scope__isnull", False)),
+                        fields=["scope", "name", "id"],
+                        name="message_by_name",
+                    ),
                     models.Index(
                         condition=models.Q(("key__isnull", False)),
                         fields=["key", "id"],
@@ -312,7 +320,11 @@ class Migration(migrations.Migration):
                     models.Index(
                         condition=models.Q(("unreported", True)), fields=["id"], name="outbox_unreported"
                     ),
-                    models.Index(fields=["status", "id", "scope"], name="outbox_by_status"),
+                    models.Index(
+                        condition=models.Q(("status__isnull", False)),
+                        fields=["status", "id", "scope"],
+                        name="outbox_by_status",
+                    ),
                 ],
                 "constraints": [
                     models.CheckConstraint(

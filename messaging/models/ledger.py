@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from messaging.fields import ExactJSONField
 from messaging.ids import new_id
+from messaging.indexes import listing_index
 from messaging.rows import Row
 
 _ON_OFFER = Q(kept_until__isnull=False) & (Q(to_all=True) | Q(heard=False))
@@ -70,8 +71,8 @@ class Message(Row):
 
     class Meta:
         indexes = [
-            models.Index(name="message_by_address", fields=["address", "id"]),
-            models.Index(name="message_by_name", fields=["scope", "name", "id"]),
+            listing_index("message_by_address", "address", "id"),
+            listing_index("message_by_name", "scope", "name", "id"),
             models.Index(name="message_by_key", fields=["key", "id"], condition=Q(key__isnull=False)),
             models.Index(name="message_kept", fields=["address", "id"], condition=_ON_OFFER),
             models.Index(name="message_paths", fields=["scope", "path"], condition=Q(path__isnull=False)),

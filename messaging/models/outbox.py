@@ -16,6 +16,7 @@ from messaging import sql
 from messaging.codec import Json, fingerprint
 from messaging.fields import ExactJSONField, StatusField
 from messaging.ids import new_id
+from messaging.indexes import listing_index
 from messaging.leases import Leased, LeasedQuerySet
 from messaging.rows import Row
 
@@ -142,7 +143,7 @@ class OutboxMessage(FSMModelMixin, Leased, Row):
                 name="outbox_dedupe_lane", fields=[*DEDUPE_LANE, "turn", "id"], condition=_IN_LANE & _KEYED
             ),
             models.Index(name="outbox_unreported", fields=["id"], condition=Q(unreported=True)),
-            models.Index(name="outbox_by_status", fields=["status", "id", "scope"]),
+            listing_index("outbox_by_status", "status", "id", "scope"),
         ]
         constraints = [
             models.CheckConstraint(name="outbox_status_is_known", condition=Q(status__in=CallStatus.values)),

@@ -627,7 +627,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="request",
             index=models.Index(
-                fields=["scope", "status", "flow", "final_state", "id"], name="request_by_status"
+                condition=models.Q(("scope__isnull", False)),
+                fields=["scope", "status", "flow", "final_state", "id"],
+                name="request_by_status",
             ),
         ),
         migrations.AddIndex(
@@ -638,7 +640,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="request",
-            index=models.Index(fields=["scope", "owner", "id"], name="request_by_owner"),
+            index=models.Index(
+                condition=models.Q(("scope__isnull", False)),
+                fields=["scope", "owner", "id"],
+                name="request_by_owner",
+            ),
         ),
         migrations.AddIndex(
             model_name="request",
@@ -796,7 +802,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="wait",
-            index=models.Index(fields=["scope", "flow", "node", "id"], name="wait_by_node"),
+            index=models.Index(
+                condition=models.Q(("scope__isnull", False)),
+                fields=["scope", "flow", "node", "id"],
+                name="wait_by_node",
+            ),
         ),
         migrations.AddIndex(
             model_name="wait",

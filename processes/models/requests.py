@@ -7,6 +7,7 @@ from django.db.models import Case, Q, When
 from django_fsm import FSMModelMixin, transition
 
 from messaging.fields import ExactJSONField, StatusField
+from messaging.indexes import listing_index
 from messaging.rows import Row
 from processes.engine.actors import Actor
 from processes.models.flows import Flow
@@ -73,11 +74,11 @@ class Request(FSMModelMixin, Row):
 
     class Meta:
         indexes = [
-            models.Index(name="request_by_status", fields=["scope", "status", "flow", "final_state", "id"]),
+            listing_index("request_by_status", "scope", "status", "flow", "final_state", "id"),
             models.Index(
                 name="request_live", fields=["scope", "id"], condition=Q(status=RequestStatus.ACTIVE)
             ),
-            models.Index(name="request_by_owner", fields=["scope", "owner", "id"]),
+            listing_index("request_by_owner", "scope", "owner", "id"),
             models.Index(
                 name="request_by_business_key",
                 fields=["business_key"],

@@ -7,6 +7,7 @@ from django.db import models
 from django.db.models import F, Q
 
 from messaging.fields import ExactJSONField
+from messaging.indexes import listing_index
 from messaging.leases import Leased, LeasedQuerySet
 from messaging.models import Message
 from messaging.rows import Row
@@ -111,7 +112,7 @@ class Wait(Leased, Row):
 
     class Meta:
         indexes = [
-            models.Index(name="wait_by_node", fields=["scope", "flow", "node", "id"]),
+            listing_index("wait_by_node", "scope", "flow", "node", "id"),
             models.Index(name="wait_listening", fields=["name", "scope", "key"], condition=_FOR_A_THROW),
             models.Index(name="wait_unmatched", fields=["id"], condition=Q(unmatched=True)),
             models.Index(name="wait_timer_due", fields=["due_at"], condition=_TIMER),

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 
-from processes import api, jobs, work
+from processes import api, jobs, receipts, work
 from processes.engine.actors import Actor, Role
 from tests.costs import entries_read
 from tests.flows import CLAIM, OWNER, SENDER, position, publish, publish_position
@@ -78,7 +78,7 @@ def throw(name):
         sent.append(send(**address))
     position(name)
     api.drain()
-    assert [api.receipt(SENDER, each.message.id).delivered for each in sent] == [1, 1, 1]
+    assert [each.delivered for each in receipts.of([each.message for each in sent])] == [1, 1, 1]
 
 
 def crowd_the_ledger(name, count):
@@ -100,6 +100,43 @@ def test_what_a_throw_reads_does_not_grow_with_the_waits_or_the_ledger(rows):
 
     # Those two hold the marks that were taken off, for as long as the test's transaction lasts.
     assert overread(lambda: throw("third")).keys() <= {"message_unmatched", "wait_unmatched"}
+
+
+def scans_for_people():
+    """Of the indexes that serve lists and searches. A hot statement could only walk them."""
+    names = "wait_by_node request_by_owner request_by_status request_live message_by_name event_by_key"
+    with connection.cursor() as cursor:
+        counts = "SELECT name, pg_stat_get_xact_numscans(name::regclass) FROM unnest(%s::text[]) name"
+        return dict(cursor.execute(counts, [names.split()]).fetchall())
+
+
+def broadcast(count):
+    for _ in range(count):
+        position()
+    api.drain()
+    if count:
+        assert api.send_message(SENDER, "Release", all=True).matched >= count
+    api.drain()
+
+
+@pytest.mark.parametrize(("ended", "waiting"), [(0, 0), (0, 1), (1, 0), (30, 0), (30, 1), (30, 3)])
+def test_no_hot_statement_takes_an_index_of_the_lists_when_hardly_anything_waits(ended, waiting):
+    with connection.cursor() as cursor:
+        cursor.execute("TRUNCATE processes_request, messaging_message CASCADE")
+        publish(CLAIM)
+        publish(JOB, "job.bpmn")
+        publish_position("message")
+        broadcast(ended)
+        for _ in range(waiting):
+            position()
+        cursor.execute("SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED; ANALYZE")
+    before = scans_for_people()
+
+    live("one")
+    throw("one")
+    broadcast(5)
+
+    assert scans_for_people() == before
 
 
 def test_a_step_that_does_not_end_its_request_leaves_its_indexes_alone():

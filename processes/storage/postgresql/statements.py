@@ -17,7 +17,7 @@ _UNFINISHED = "status IN ({})".format(", ".join(f"'{status}'" for status in UNFI
 
 def _reading(ids: str, each_id: str, each_key: str) -> tuple[str, str]:
     """The statement that locks requests, and the one that reads them."""
-    wanted = f"FROM processes_request r WHERE id = {ids} AND scope = coalesce($2::text, scope)"
+    wanted = f"FROM processes_request r WHERE id = {ids} AND coalesce(scope = $2::text, true)"
     # NO KEY, so that adding to a request's mailbox never waits for its lock.
     return (
         f"SELECT {wanted} ORDER BY id FOR NO KEY UPDATE",
