@@ -45,7 +45,7 @@ def scopes() -> set[str]:
         for table in (Request._meta.db_table, Message._meta.db_table):
             cursor.execute(f"""
                 WITH RECURSIVE seen(scope) AS (
-                    SELECT MIN(scope) FROM {table}
+                    SELECT MIN(scope) FROM {table} WHERE scope >= ''
                     UNION ALL
                     SELECT (SELECT MIN(scope) FROM {table} WHERE scope > seen.scope)
                     FROM seen WHERE seen.scope IS NOT NULL

@@ -8,7 +8,7 @@ from django.db import connection
 from orchestrator.backoffice import links
 from processes import api, repairs, work
 from processes.engine.actors import Actor
-from processes.insight import paging
+from processes.insight import census, paging
 from processes.models import Request
 from tests.costs import entries_read
 from tests.flows import CLAIM, OPERATOR, OWNER, publish, submit
@@ -72,3 +72,11 @@ def test_the_oldest_rows_are_found_without_reading_the_others(client, monkeypatc
     viewer = Visit(user("viewer"))
     page, read = reading(viewer.open, links.to(Request, flow="Claim"))
     assert (len(page.column()), max(read.values()) < CROWD / 3) == (2, True), read
+
+
+def test_the_scopes_that_every_page_offers_are_found_without_reading_the_requests():
+    publish(CLAIM)
+    api.start_all(OWNER, [api.NewRequest("Claim", None, {"amount": 1})] * 500)
+    scopes, read = reading(census.scopes)
+    assert scopes == {OWNER.scope}
+    assert read["processes_request"] == 0
